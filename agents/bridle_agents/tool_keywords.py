@@ -112,6 +112,7 @@ KEYWORDS = {
     "check_sending_health": "email newsletter deliverability reputation opt out flag leave blocked lately "
     "unsubscribes unsubscribing complaints bounces bouncing annoying mailing often healthy sends blast "
     "reporting",
+    "check_background_run": "scheduled send sending sent campaign progress far finished done still waiting",
     "list_audiences": "mailing lists subscribers contacts many big list segments recipients size who send "
     "groups",
     "check_audience": "clean scrub old stale safe mail bad fake bounce contacts subscribers quality list "

@@ -59,10 +59,10 @@ def continuations(run: Run) -> dict[str, Continuation]:
 
 
 class Standing(Value, frozen=True):
-    """How a continuation stands. `effects` are counted by outcome, and `result` is its call's."""
+    """How a continuation stands. `effect_counts` are by outcome, and `result` is its call's."""
 
     status: str
-    effects: Mapping[str, int]
+    effect_counts: Mapping[str, int]
     waits: Until | None = None
     needs_approval: bool = False
     result: str | None = None
@@ -104,6 +104,6 @@ async def hand_on(run: Run, call_id: str, until: Until) -> dict[str, object]:
         "status": until.reason,
         "background_run_id": run_id,
         "goes_on_at": until.at.isoformat(timespec="seconds"),
-        "effects_so_far": (await service.look(run_id)).effects,
-        "note": "It is not finished. It goes on by itself, whatever is said here, unless it is cancelled.",
+        "effect_counts": (await service.look(run_id)).effect_counts,
+        "notes": ["It is not finished. It goes on by itself, whatever is said here, unless it is cancelled."],
     }

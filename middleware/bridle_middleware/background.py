@@ -55,7 +55,7 @@ def _of_this_thread(run: Run, run_id: str) -> str:
 
 def _in_words(standing: Standing) -> str:
     """Without the result, which may quote outsiders and so must come as a tool's."""
-    effects = ", ".join(f"{count} {outcome}" for outcome, count in standing.effects.items()) or "none"
+    effects = ", ".join(f"{count} {outcome}" for outcome, count in standing.effect_counts.items()) or "none"
     if standing.ended:
         return f"has ended as {standing.status}. Effects: {effects}. check_background_run has its report."
     if standing.waits:

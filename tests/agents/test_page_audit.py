@@ -137,7 +137,7 @@ async def test_a_copy_that_names_another_canonical_is_flagged(use, site):
 async def test_the_robots_header_counts_even_where_there_is_no_html(use, site, header, blocked):
     url = site.page("/", b"%PDF", content_type="application/pdf", headers={"X-Robots-Tag": header})
     result = await use("audit_page", url=url)
-    assert "application/pdf" in result["skipped"]
+    assert "application/pdf" in result["skipped"][0]
     assert result["x_robots_tag"] == header
     assert ("The X-Robots-Tag header forbids indexing." in problems(result)) is blocked
 
@@ -176,7 +176,7 @@ async def test_an_endless_page_gives_a_short_partial_audit(use, site):
 
     result = await use("audit_page", url=site.route("/", endless))
     assert result["title"] == "Trail shoes | Acme"
-    assert "first 2,000,000 bytes" in result["skipped"]
+    assert "first 2,000,000 bytes" in result["skipped"][0]
     assert not any("no h1" in problem for problem in problems(result))
     assert len(json.dumps(result)) < 4000
 
@@ -184,7 +184,7 @@ async def test_an_endless_page_gives_a_short_partial_audit(use, site):
 async def test_markup_that_blows_up_the_parser_costs_only_its_own_audit(use, site):
     unclosed = "".join(f"<p><b id={number}>text</p>" for number in range(4000))
     result = await use("audit_page", url=site.page("/", unclosed))
-    assert "too much time or memory" in result["skipped"]
+    assert "too much time or memory" in result["skipped"][0]
 
 
 async def test_a_missing_page_is_a_finding_and_is_not_retried(use, site):

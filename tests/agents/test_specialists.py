@@ -13,6 +13,11 @@ def test_the_strategist_holds_every_read_tool_and_no_other():
     }
 
 
+def test_the_strategist_also_holds_the_read_tools_that_other_agents_layers_bring():
+    held = {name for agent in SPECIALISTS for name, tool in agent.tools.items() if tool.effect is Effect.READ}
+    assert held - set(AGENTS["strategy"].tools) == set()
+
+
 def test_the_tools_that_the_api_promises_are_there():
     promised = {
         ("seo", "audit_page"): ["url"],

@@ -114,7 +114,7 @@ async def test_mixed_traffic_with_faults_adds_up_the_same_everywhere(
     records = [each for tenant in tenants for each in await tenant.list("/v1/usage/records", limit=1000)]
 
     # The provider reported nothing for the streams that it cut, so those alone are estimates.
-    assert [each["error"] for each in records if each["estimated"]] == ["provider_unavailable"] * 6
+    assert [each["error_code"] for each in records if each["estimated"]] == ["provider_unavailable"] * 6
     assert added(each for each in records if not each["estimated"]) == added([vendor.books])
     assert (total["calls"], total["failed_calls"]) == (len(provider.requests), vendor.books["failed_calls"])
     assert added([total]) == added(records) == added(run["usage"] for run in runs)

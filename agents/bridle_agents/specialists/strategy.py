@@ -10,6 +10,7 @@ from bridle_agents.tools.planning.goals import compare_goals
 from bridle_agents.tools.planning.scenarios import compare_budget_scenarios
 from bridle_agents.tools.planning.splitting import split_budget
 from bridle_middleware import AskUser, BrandVoice, FilterTools, Planning
+from bridle_middleware.background import check_background_run
 
 _READ_TOOLS = [
     tool for agent in declared(but="strategy") for tool in agent.own_tools if tool.effect is Effect.READ
@@ -41,6 +42,7 @@ budget by channel, dates, and the CAC or ROAS at which to stop.
         compare_budget_scenarios,
         *DATASET_TOOLS,
         *_READ_TOOLS,
+        check_background_run,  # A thread that the email agent began may go on with this one.
     ],
     middleware=standard_stack(
         BrandVoice(), FilterTools(limit=15, always=_ALWAYS, keywords=KEYWORDS), Planning(), AskUser()

@@ -18,6 +18,11 @@ def tally(items: Sequence[str], shown: int) -> dict[str, object]:
     return {"count": len(items), "examples": items[:shown]}
 
 
+def sentences(*texts: str | None) -> list[str]:
+    """For `notes` and `skipped`, which are lists in every tool."""
+    return [text for text in texts if text]
+
+
 def without_empty(**facts: object) -> dict[str, object]:
     """Zero and false are facts, and stay."""
     return {name: fact for name, fact in facts.items() if fact or fact == 0}

@@ -53,7 +53,7 @@ async def read_feed(
         ],
         **without_empty(
             feed_goes_back_to=oldest and oldest.date(),
-            skipped=_MALFORMED if feed.malformed else None,
+            skipped=[_MALFORMED] if feed.malformed else None,
         ),
     }
 

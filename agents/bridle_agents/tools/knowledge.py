@@ -16,10 +16,10 @@ _NOTHING = "Nothing matches. Try other words, in the documents' language."
 async def search_knowledge_base(run: Run, query: Annotated[str, Field(max_length=2000)]) -> dict[str, object]:
     """Look up facts in the company's own documents and web pages. Cite what you use."""
     results = await run.use(KnowledgeBase).search(query, _PASSAGES)
-    notice = results.notice or (None if results.passages else _NOTHING)
+    note = results.note or (None if results.passages else _NOTHING)
     return {
         "passages": [_cited(found) for found in results.passages],
-        **({"notes": [notice]} if notice else {}),
+        **({"notes": [note]} if note else {}),
     }
 
 

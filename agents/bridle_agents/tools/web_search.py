@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field, StringConstraints
 
 from bridle import Run, tool
-from bridle_agents.tools.brevity import clip, without_empty
+from bridle_agents.tools.brevity import clip, sentences, without_empty
 from bridle_infra.connectors import Connections
 from bridle_infra.connectors.web_search import Period, Query, SearchConnection
 from bridle_infra.outbound import Outbound
@@ -39,7 +39,5 @@ async def search_web(
             )
             for rank, hit in enumerate(hits[:_SHOWN])
         ],
-        **without_empty(
-            next_page=page + 1 if more and page < 10 else None, notes=[found.note] if found.note else None
-        ),
+        **without_empty(next_page=page + 1 if more and page < 10 else None, notes=sentences(found.note)),
     }

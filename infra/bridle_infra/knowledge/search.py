@@ -31,11 +31,11 @@ class Embedder(Protocol):
 
 
 class Results(NamedTuple):
-    """`notice` says why the results are less than they could be."""
+    """`note` says why the results are less than they could be."""
 
     passages: list[Found]
     mode: Literal["full_text", "hybrid"]
-    notice: str | None = None
+    note: str | None = None
 
 
 class KnowledgeBase:
@@ -53,11 +53,9 @@ class KnowledgeBase:
         words = self._by_words(lexicon, question, [markers[each] for each in sizes], sum(sizes.values()))
         if self._embedder is None or not question.strip():
             return Results(await self._best(await words, limit), "full_text")
-        by_words, (by_meaning, notice) = await asyncio.gather(
-            words, self._by_meaning(self._embedder, question)
-        )
+        by_words, (by_meaning, note) = await asyncio.gather(words, self._by_meaning(self._embedder, question))
         found = await self._best(blend(by_words, by_meaning), limit)
-        return Results(found, "hybrid" if by_meaning else "full_text", notice)
+        return Results(found, "hybrid" if by_meaning else "full_text", note)
 
     async def _by_words(self, lexicon: Lexicon, question: str, languages: list[str], total: int) -> Scores:
         index, words = self._store.index, lexicon.of_question(question, languages)

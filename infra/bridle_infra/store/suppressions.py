@@ -117,10 +117,12 @@ class Suppressions(Scoped):
         await self.add(mailboxes, "manual", "erasure")
         await self._scope.write(_FORGET_ADDRESSES, ids=[key.address_id(each) for each in mailboxes])
 
-    async def add_typed(self, texts: Sequence[str], reason: Reason, source: Source) -> tuple[int, list[str]]:
-        """How many are new, and the texts that are no address. Those never hold up the rest."""
+    async def add_typed(
+        self, texts: Sequence[str], reason: Reason, source: Source
+    ) -> tuple[int, list[tuple[str, str]]]:
+        """How many are new, and the texts that are no address, with why. Those never hold up the rest."""
         mailboxes, invalid = await asyncio.to_thread(parse_addresses, texts)
-        return await self.add(mailboxes, reason, source), [text for text, _ in invalid]
+        return await self.add(mailboxes, reason, source), invalid
 
     async def lift(self, address_id: str) -> bool:
         while True:

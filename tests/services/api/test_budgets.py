@@ -64,7 +64,10 @@ async def test_a_call_that_dies_with_its_node_is_charged_what_it_reserved(own_se
 
     assert (await own_tenant.wait(run))["status"] == "completed"
     lost, _ = await own_tenant.list(f"/v1/runs/{run['id']}/model-calls")
-    assert (lost["error"], lost["output_tokens"]) == ("interrupted", output_limit(provider.requests[0].body))
+    assert (lost["error_code"], lost["output_tokens"]) == (
+        "interrupted",
+        output_limit(provider.requests[0].body),
+    )
     await used_as_on_record(own_tenant)
 
 

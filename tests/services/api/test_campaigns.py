@@ -131,7 +131,8 @@ async def test_the_stronger_reason_stands_and_only_an_owner_lifts_it(tenant):
     member = await tenant.with_role("member")
     for reason, added in (("bounced", 1), ("complained", 0), ("manual", 0)):
         reply = await member.post("/v1/suppressions", {"addresses": [ANN, "nobody"], "reason": reason})
-        assert reply == {"added": added, "invalid": ["nobody"]}
+        [refused] = reply.pop("invalid_addresses")
+        assert (reply, refused["text"]) == ({"added": added, "invalid": 1}, "nobody")
     [entry] = await member.list("/v1/suppressions", address=ANN.upper(), reason="complained")
     await member.delete(f"/v1/suppressions/{entry['id']}", expect=403)
     await tenant.delete(f"/v1/suppressions/{entry['id']}")

@@ -294,7 +294,7 @@ async def test_what_a_server_says_is_bounded_and_holds_no_secret(tenant, network
     result = (await tenant.post("/v1/tools/mcp_net_flood", {"size": 200_000}))["result"]
     refusal = await tenant.post("/v1/tools/mcp_net_flood", {"size": 5_000_000}, expect=422)
 
-    assert len(entry["description"]) < 2100 and "instructions" in entry["warning"]
+    assert len(entry["description"]) < 2100 and "instructions" in entry["warnings"][0]
     assert result.startswith("[Content of the type image was left out.]\n[hidden]x") and len(result) < 100_100
     assert "more than 4 MB" in refusal["detail"] and TOKEN not in json.dumps(entry)
 

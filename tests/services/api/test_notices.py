@@ -89,7 +89,10 @@ async def test_failures_are_retried_with_backoff_logged_and_redelivered(server, 
     await tenant.run("ads")
 
     notice = await attempted(tenant)
-    assert (notice["status"], notice["attempts"][0]["error"]) == ("pending", "The endpoint answered 500.")
+    assert (notice["status"], notice["attempts"][0]["error_message"]) == (
+        "pending",
+        "The endpoint answered 500.",
+    )
     assert 3.9 < seconds_to_retry(notice) < 6.1
     hook.headers = {"Retry-After": "900"}
     await make_due(server, notice)
@@ -126,7 +129,7 @@ async def test_a_redirect_is_not_followed_and_a_deleted_webhook_is_skipped(serve
     await tenant.run("ads")
 
     notice = await attempted(tenant)
-    assert (notice["attempts"][0]["error"], set(hook.visits)) == ("The endpoint answered 307.", {"/"})
+    assert (notice["attempts"][0]["error_message"], set(hook.visits)) == ("The endpoint answered 307.", {"/"})
     await tenant.delete("/v1/webhooks/main")
     await make_due(server, notice)
     assert await eventually(lambda: tenant.list("/v1/notices", status="skipped"))
@@ -171,7 +174,7 @@ async def test_the_outbox_survives_a_kill_and_obeys_the_guard(
             await subscribe(tenant, unlisted)
             await tenant.put("/v1/notifiers/team", {"kind": "slack", "url": unlisted.url})
             await tenant.run("ads")
-            assert "BRIDLE_ALLOWED_PRIVATE_HOSTS" in (await attempted(tenant))["attempts"][0]["error"]
+            assert "BRIDLE_ALLOWED_PRIVATE_HOSTS" in (await attempted(tenant))["attempts"][0]["error_message"]
             assert (await tenant.post("/v1/notifiers/team/test"))["ok"] is False
             assert unlisted.visits == []
 

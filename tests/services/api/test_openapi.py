@@ -76,6 +76,16 @@ async def test_every_list_takes_a_limit_and_a_cursor(document):
     assert len(lists) > 20 and [path for path, names in lists.items() if {"limit", "cursor"} - names] == []
 
 
+async def test_a_name_has_one_shape_in_every_reply(document):
+    shapes = {}
+    for schema in document.schemas.values():
+        for name, field in schema.get("properties", {}).items():
+            first = field.get("anyOf", [field])[0]
+            shapes.setdefault(name, set()).add(first.get("type") or first.get("$ref", "").rpartition("/")[2])
+    expected = {"error": {"Failure"}, "notes": {"array"}, "warnings": {"array"}, "invalid": {"integer"}}
+    assert {name: shapes[name] for name in expected} == expected and "notice" not in shapes
+
+
 def _reply_name(operation):
     return "".join(re.findall(r"#/components/schemas/(\w+)", str(operation["responses"].get("200")))[:1])
 

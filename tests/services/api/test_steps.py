@@ -64,7 +64,7 @@ async def test_a_timeline_has_each_step_and_wait_and_adds_up_to_the_run(tenant, 
         ("tool", "done", None),
         ("model", "done", None),
     ]
-    assert [call["error"] for call in steps[1]["model_calls"]] == ["provider_unavailable", None]
+    assert [call["error_code"] for call in steps[1]["model_calls"]] == ["provider_unavailable", None]
     assert sum(Decimal(step["usage"]["cost"]) for step in steps) == Decimal(run["usage"]["cost"])
     assert steps[-1]["duration_ms"] > 100 and steps[3]["id"] == paused["approvals"][0]["id"]
     assert changes(steps[0]) == {("Timestamp", "message.notes"): (0, 1)}
@@ -180,7 +180,7 @@ async def test_a_fallback_and_a_failure_show_each_request(tenant, provider):
 
     _, step = await steps_of(tenant, await tenant.run("lab"))
 
-    assert (step["outcome"], step["error"], step["ended_by"]) == ("failed", "provider_auth", None)
+    assert (step["outcome"], step["error_code"], step["ended_by"]) == ("failed", "provider_auth", None)
     assert [each["model"] for each in step["shown"]] == ["main/gpt-4o-mini", "main/gpt-4o"]
 
 

@@ -15,7 +15,7 @@ async def test_text_arrives_while_the_model_is_still_writing(tenant, provider):
 
     assert types(events) == ["run.started", "tool.called", "tool.finished", "text.delta", "run.completed"]
     assert texts(events) == ["One two three"]
-    assert (events[1]["arguments"], events[2]["output"]) == ({"text": "ping"}, "ping")
+    assert (events[1]["arguments"], events[2]["result"]) == ({"text": "ping"}, "ping")
     assert {
         (each["request_id"], each["origin_request_id"]) for each in events if "text" not in each.type
     } == {("mine", "mine")}

@@ -133,7 +133,7 @@ async def test_no_call_turns_up_in_a_period_that_has_been_exported(tenant, provi
     await tenant.wait(run)
     later = await tenant.list("/v1/usage/records", created_after=cut)
 
-    assert [each["error"] for each in earlier + later] == ["provider_unavailable", None]
+    assert [each["error_code"] for each in earlier + later] == ["provider_unavailable", None]
 
 
 @pytest.mark.parametrize("limits", [{}, {"cost_per_day": "5"}], ids=["no budget", "budget"])

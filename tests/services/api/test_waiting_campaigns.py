@@ -59,6 +59,10 @@ async def test_it_goes_whatever_is_said_and_everyone_hears_the_end(server, tenan
     assert (await tenant.get(f"/v1/runs/{run['id']}"))["effect_counts"] == {"done": 3}
     assert "has ended as completed. Effects: 3 done" in await turn(tenant, provider, run)
     assert "total" in await turn(tenant, provider, run, ("check_background_run", {"run_id": heir["id"]}))
+    provider.script(Call(("check_background_run", {"run_id": heir["id"]})), Say("All three."))
+    await tenant.run("strategy", "Has the scheduled send finished?", thread_id=run["thread_id"])
+    assert '"effect_counts":{"done":3}' in (await tenant.messages(run))[-2][1]
+    await tenant.post("/v1/tools/check_background_run", {"run_id": heir["id"]}, expect=404)
 
 
 @pytest.mark.parametrize("how", ["its run", "the run that proposed it", "the agent"])

@@ -66,7 +66,7 @@ async def test_documents_are_listed_read_replaced_and_deleted(tenant, server):
     await tenant.delete(f"{DOCUMENTS}/{first['id']}", expect=404)
 
     await left_with(0, server, tenant)
-    assert "is empty" in (await tenant.post("/v1/knowledge/search", {"query": "otters"}))["notice"]
+    assert "is empty" in (await tenant.post("/v1/knowledge/search", {"query": "otters"}))["notes"][0]
 
 
 async def rows_of(server, tenant):

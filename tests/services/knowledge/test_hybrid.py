@@ -9,7 +9,11 @@ HELP = "# A\nYou are reimbursed.\n# B\nWax leather boots.\n# C\nCode XK42 ships 
 
 async def searched(tenant, query):
     reply = await tenant.post("/v1/knowledge/search", {"query": query})
-    return reply["mode"], [passage["heading"] for passage in reply["data"]][:1], reply["notice"]
+    return (
+        reply["mode"],
+        [passage["heading"] for passage in reply["data"]][:1],
+        next(iter(reply["notes"]), None),
+    )
 
 
 async def setback(tenant):

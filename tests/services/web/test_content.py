@@ -15,7 +15,7 @@ async def test_a_long_page_is_read_in_parts_that_add_up(use, site):
         parts.append(await use("read_page", url=url, offset=offset))
     assert len(parts) == 3
     assert "\n\n".join(part["text"] for part in parts) == "\n\n".join(["# Long", *paragraphs])
-    assert "Scripts" in (await use("read_page", url=site.page("/app", '<div id="root"></div>')))["skipped"]
+    assert "Scripts" in (await use("read_page", url=site.page("/app", '<div id="root"></div>')))["skipped"][0]
 
 
 async def test_outline_gaps_join_headings_that_say_the_same(use, site):
@@ -35,7 +35,7 @@ async def test_outline_gaps_join_headings_that_say_the_same(use, site):
         {"topic": "Waterproof membranes", "pages": 1},
     ]
     assert result["mentioned_without_a_heading"] == [{"topic": "Heel drop", "pages": 1}]
-    assert (result["topics_covered"], result["skipped"]) == (1, {others[2]: "The page answers 404."})
+    assert (result["topics_covered"], result["skipped"]) == (1, [f"{others[2]}: The page answers 404."])
     brief = await use("find_outline_gaps", others=others)
     assert [topic["pages"] for topic in brief["topics"]] == [2, 2, 1, 1]
     assert "No other page" in await use("find_outline_gaps", others=others[2:], expect=422)

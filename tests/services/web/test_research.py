@@ -75,7 +75,7 @@ async def test_a_cut_feed_says_so_and_a_page_is_no_feed(use, site):
     atom = '<feed xmlns="http://www.w3.org/2005/Atom"><entry><title>a &lt; b</title></entry><entry><tit'
     result = await use("read_feed", url=site.page("/atom", atom, content_type="application/atom+xml"))
     assert result["entries"][0] == {"date": "undated", "title": "a < b"}
-    assert "malformed" in result["skipped"]
+    assert "malformed" in result["skipped"][0]
     for body in (page("Blog"), __file__, ""):
         assert "no RSS or Atom" in await use("read_feed", url=site.page("/", body), expect=422)
 

@@ -61,7 +61,7 @@ async def check_sending_domain(
         "dkim": keys,
         "dmarc": dmarc or None,
         "mx": mx[:_MX_CHECKED],
-        "skipped": "Alignment, TLS and one-click unsubscribe show only in a received mail's headers.",
+        "skipped": ["Alignment, TLS and one-click unsubscribe show only in a received mail's headers."],
     }
 
 

@@ -117,7 +117,7 @@ async def check_sending_health(run: Run, days: Annotated[int, Field(ge=1, le=365
 async def suppress_addresses(run: Run, addresses: Addresses, reason: Reason) -> dict[str, object]:
     """Put addresses on the suppression list, so that they are never mailed. Only an owner can undo it."""
     added, invalid = await run.use(Suppressions).add_typed(addresses, reason, "agent")
-    return {"added": added, **_summary({"invalid": [clip(text) for text in invalid]})}
+    return {"added": added, **_summary({"invalid": [clip(text) for text, _ in invalid]})}
 
 
 async def _inspect(

@@ -13,6 +13,7 @@ from bridle_infra.store.audiences import Audiences
 from bridle_infra.store.scope import Paging
 
 _SHOWN = 30
+_MORE = f"Only the newest {_SHOWN} are shown. Use `search` to find another."
 
 
 @tool
@@ -35,7 +36,7 @@ async def list_audiences(
         }
         for each in found[:_SHOWN]
     ]
-    return {"audiences": shown, "more": len(found) > _SHOWN}
+    return {"audiences": shown, **({"notes": [_MORE]} if len(found) > _SHOWN else {})}
 
 
 @tool(effect=Effect.WRITE, timeout=120)

@@ -10,6 +10,7 @@ from bridle_agents.tools.analysis import Figures, Listing, analyse, opened
 from bridle_agents.tools.analysis.figures import amount, percent, ratio, rounded, unit_price
 from bridle_agents.tools.analysis.periods import length, span, today
 from bridle_agents.tools.analysis.reading import Data, Row
+from bridle_agents.tools.brevity import clip, tally
 from bridle_agents.tools.lifecycle.orders import order_table, read_orders
 from bridle_infra.datasets import Source, Table
 from bridle_infra.store.audiences import Audiences
@@ -64,7 +65,7 @@ async def save_segment(
         "size": audience.size,
         "suppressed": await audiences.suppressed(audience.id),
         "fields": audience.fields,
-        **({"invalid": {"count": len(found.invalid)}} if found.invalid else {}),
+        **({"invalid": tally([clip(text) for text, _ in found.invalid], 3)} if found.invalid else {}),
     }
 
 

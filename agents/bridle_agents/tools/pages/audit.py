@@ -4,7 +4,7 @@ import asyncio
 
 from bridle import Run, ToolError, tool
 from bridle.text import clean
-from bridle_agents.tools.brevity import clip, without_empty
+from bridle_agents.tools.brevity import clip, sentences, without_empty
 from bridle_agents.tools.findings import Finding, worst_first
 from bridle_agents.tools.pages.issues import check_html, check_response
 from bridle_agents.tools.urls import Url, web_address
@@ -58,7 +58,7 @@ def _result(
         redirects=[clip(url, 200) for url in page.redirects],
         x_robots_tag=clip(clean(page.headers.get("x-robots-tag", "")), 200),
         **facts,
-        skipped=skipped,
+        skipped=sentences(skipped),
     )
     return {**shown, "findings": worst_first(findings)}
 

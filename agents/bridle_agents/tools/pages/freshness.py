@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import UTC, date, datetime
 
 from bridle import Run, ToolError, tool
-from bridle_agents.tools.brevity import clip, without_empty
+from bridle_agents.tools.brevity import clip, sentences, without_empty
 from bridle_agents.tools.pages.reading import unread_part
 from bridle_agents.tools.urls import Url, page_address
 from bridle_infra.outbound import Outbound
@@ -50,7 +50,7 @@ async def check_freshness(run: Run, url: Url) -> dict[str, object]:
         links=len(links),
         links_checked=len(states),
         **faults,
-        skipped=unread_part(page, article),
+        skipped=sentences(unread_part(page, article)),
     )
 
 

@@ -47,11 +47,9 @@ async def find_outline_gaps(
         zip(wanted, await asyncio.gather(*(_read(outbound, each) for each in wanted)), strict=True)
     )
     read = {each: result for each, result in results.items() if isinstance(result, Article)}
-    skipped = {each: result for each, result in results.items() if isinstance(result, str)}
+    skipped = [f"{each}: {result}" for each, result in results.items() if isinstance(result, str)]
     if not read:
-        raise ToolError(
-            " ".join(["No other page could be read.", *(f"{u}: {why}" for u, why in skipped.items())])
-        )
+        raise ToolError(" ".join(["No other page could be read.", *skipped]))
     return {**await asyncio.to_thread(_compare, own, read), **without_empty(skipped=skipped)}
 
 

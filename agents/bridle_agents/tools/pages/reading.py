@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from bridle import Run, ToolError, tool
-from bridle_agents.tools.brevity import clip, without_empty
+from bridle_agents.tools.brevity import clip, sentences, without_empty
 from bridle_agents.tools.urls import Url, page_address
 from bridle_infra.outbound import Fetched, Outbound
 from bridle_infra.web.articles import Article
@@ -41,7 +41,7 @@ async def read_page(
         text=text[offset:end].strip(),
         next_offset=end if end < len(text) else None,
         links=_some_links(article.links) if links else None,
-        skipped=unread_part(page, article),
+        skipped=sentences(unread_part(page, article)),
     )
 
 

@@ -8,6 +8,7 @@ from typing import Annotated, get_args
 from pydantic import Field
 
 from bridle import Run, ToolError, tool
+from bridle_agents.tools.brevity import sentences, without_empty
 from bridle_agents.tools.findings import Severity
 from bridle_agents.tools.sites.comparison import compare, only_in
 from bridle_agents.tools.sites.records import CrawlRecord, IssueRecord, last_crawl, record_of
@@ -51,6 +52,7 @@ async def audit_site(
     new = await asyncio.to_thread(only_in, record, before) if before else []
     content, left_out = await asyncio.to_thread(_csv, record, new)
     saved = await run.use(Artifacts).save(f"audit-{crawl.site.replace(':', '-')}.csv", "text/csv", content)
+    cut = f"The CSV's last {left_out} rows, for size." if left_out else None
     result = {
         "start": record.start,
         "urls": len(record.pages),
@@ -58,7 +60,7 @@ async def audit_site(
         "statuses": Counter(str(page.status or "no reply") for page in record.pages.values()),
         "in_sitemaps": len(crawl.listed),
         "issues": await asyncio.to_thread(_summary, record.issues),
-        "skipped": record.skipped + ([f"The CSV's last {left_out} rows, for size."] if left_out else []),
+        **without_empty(skipped=sentences(*record.skipped, cut)),
         "csv": {"artifact_id": saved.id, "name": saved.name, "rows": len(record.issues) - left_out},
     }
     if before:

@@ -161,8 +161,10 @@ async def search_knowledge(caller: Viewer, body: KnowledgeSearch) -> SearchResul
     config = await caller.config()
     async with billed(config, caller.tenant.meters, Account(user=caller.actor)) as models:
         knowledge = KnowledgeBase(caller.tenant.knowledge, TenantEmbedder.of(config, models))
-        passages, mode, notice = await knowledge.search(body.query, body.limit)
-    return SearchResults(data=list(map(Passage.model_validate, passages)), mode=mode, notice=notice)
+        passages, mode, note = await knowledge.search(body.query, body.limit)
+    return SearchResults(
+        data=list(map(Passage.model_validate, passages)), mode=mode, notes=[note] if note else []
+    )
 
 
 @routes.get("/knowledge")

@@ -86,7 +86,7 @@ class KnowledgeSearch(Body):
 class SearchResults(Reply):
     data: list[Passage] = Field(description="Best first.")
     mode: Literal["full_text", "hybrid"]
-    notice: str | None = Field(description="Why the results are less than they could be.")
+    notes: list[str] = Field(description="Why the results are less than they could be.")
 
 
 class Embedding(Reply):

@@ -131,7 +131,7 @@ def _reviewed(live: Definition | None, grant: Grant | None) -> McpTool:
         warning = _PLANTED if looks_planted(f"{live.description}\n{live.parameters}") else None
     definition = live or (grant and grant.definition)
     assert definition
-    review = {"name": definition.name, "status": status, "warning": warning}
+    review = {"name": definition.name, "status": status, "warnings": [warning] if warning else []}
     return McpTool.model_validate(_fields(definition) | review | {"consent": grant and _consent(grant)})
 
 

@@ -37,7 +37,7 @@ class ToolConsents(Reply):
 class McpTool(ToolDefinition):
     name: str
     status: Literal["new", "consented", "changed", "removed", "unusable"]
-    warning: str | None = Field(description="Why it is unusable, or why it needs a close look.")
+    warnings: list[str] = Field(description="Why it is unusable, or why it needs a close look.")
     consent: ToolConsent | None = Field(
         description="What an owner consented to, which may since have changed."
     )

@@ -10,7 +10,7 @@ from bridle_services.api.shapes import Reply
 class NoticeAttempt(Reply):
     created_at: datetime
     duration_ms: int
-    error: str | None
+    error_message: str | None = Field(validation_alias="error")
 
 
 class Notice(Reply):

@@ -210,7 +210,7 @@ class AgUi(Wire):
                 )
             case "tool.finished" if event["call_id"] in self._calls:
                 result_id = f"result_{event['call_id']}"
-                result = {"toolCallId": event["call_id"], "role": "tool", "content": event["output"]}
+                result = {"toolCallId": event["call_id"], "role": "tool", "content": event["result"]}
                 result["metadata"] = {"is_error": event["is_error"]}
                 self._added[result_id] = {"id": result_id, **result}
                 return frame({"type": "TOOL_CALL_RESULT", "messageId": result_id, **result})

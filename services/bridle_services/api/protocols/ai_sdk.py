@@ -177,7 +177,7 @@ class AiSdk(Wire):
                 if call_id in self._rejected:
                     return frame({"type": "tool-output-denied", "toolCallId": call_id})
                 kind, name = ("error", "errorText") if event["is_error"] else ("available", "output")
-                return frame({"type": f"tool-output-{kind}", "toolCallId": call_id, name: event["output"]})
+                return frame({"type": f"tool-output-{kind}", "toolCallId": call_id, name: event["result"]})
             case "approval.decided" if event["approval"].status == "rejected":
                 if event["approval"].id in self._approvals:
                     self._rejected.add(event["approval"].call_id)

@@ -147,7 +147,7 @@ async def _subagents_results(wire: Wire) -> bytes:
         if wait.type == "approval" and wait.thread_id != wire.turn.run.thread_id:
             call_id = wait.proposal.call_id
             if result := await tenant.threads.result(wait.thread_id, call_id):
-                fields = msgspec.structs.asdict(result) | {"output": result.text}
+                fields = msgspec.structs.asdict(result) | {"result": result.text}
                 frames += wire.event({**fields, "type": "tool.finished"})
     return frames
 

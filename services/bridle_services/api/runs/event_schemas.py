@@ -66,7 +66,7 @@ class ToolFinishedEvent(_OfRun):
     type: Literal["tool.finished"]
     call_id: str
     tool: str
-    output: str
+    result: str
     is_error: bool
 
 

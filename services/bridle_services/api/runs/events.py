@@ -71,7 +71,7 @@ async def events_of(
             result = {
                 "call_id": entry.call_id,
                 "tool": entry.tool,
-                "output": entry.text,
+                "result": entry.text,
                 "is_error": entry.is_error,
             }
             return [_event("tool.finished", run, cause, **result)]

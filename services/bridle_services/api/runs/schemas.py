@@ -110,7 +110,7 @@ class ModelCall(Usage):
     purpose: str
     platform: bool = Field(description="Whether it used the operator's key.")
     duration_ms: int
-    error: str | None
+    error_code: str | None = Field(validation_alias="error")
     created_at: datetime
 
 

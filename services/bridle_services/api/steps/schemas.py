@@ -66,7 +66,7 @@ class Step(Reply):
         None, description="done, waiting, stopped, handed_off, cancelled or failed; for a wait, its status."
     )
     ended_by: str | None = Field(None, description="The layer that ended it, or answered in its place.")
-    error: str | None = None
+    error_code: str | None = None
     message_id: str | None = Field(None, description="Of the input or of the reply.")
     call_id: str | None = None
     tool: str | None = None

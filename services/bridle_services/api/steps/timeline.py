@@ -46,7 +46,7 @@ def _step(step: StoredStep, calls: list[Row]) -> Step:
         duration_ms=step.duration_us / 1000,
         outcome=step.ending,
         ended_by=step.ended_by,
-        error=step.error,
+        error_code=step.error,
         message_id=None if step.kind == "tool" else step.subject,
         call_id=step.subject if step.kind == "tool" else None,
         tool=step.tool,

@@ -7,6 +7,7 @@ from fastapi import Query
 from bridle_infra.connectors import parse_address
 from bridle_infra.store.suppressions import Reason
 from bridle_infra.telemetry import emit, events
+from bridle_services.api.audiences.schemas import InvalidAddress
 from bridle_services.api.auth import Member, Owner, Viewer
 from bridle_services.api.paging import Page, Paged, page
 from bridle_services.api.problems import Problem, not_found
@@ -36,7 +37,8 @@ async def list_suppressions(
 async def add_suppressions(caller: Member, body: NewSuppressions) -> Suppressed:
     """It takes effect at once, in campaigns under way too."""
     added, invalid = await caller.tenant.suppressions.add_typed(body.addresses, body.reason, "api")
-    return Suppressed(added=added, invalid=invalid)
+    named = [InvalidAddress(text=text, reason=reason) for text, reason in invalid]
+    return Suppressed(added=added, invalid=len(named), invalid_addresses=named)
 
 
 @routes.delete("/suppressions/{suppression_id}", status_code=204)

@@ -4,6 +4,7 @@ from typing import Annotated
 from pydantic import Field
 
 from bridle_infra.store.suppressions import Reason, Source
+from bridle_services.api.audiences.schemas import InvalidAddress
 from bridle_services.api.shapes import Body, Reply
 
 
@@ -14,9 +15,8 @@ class NewSuppressions(Body):
 
 class Suppressed(Reply):
     added: int = Field(description="Those that were not suppressed already.")
-    invalid: list[str] = Field(
-        description="Texts that are no address. The rest were suppressed all the same."
-    )
+    invalid: int = Field(description="Texts that are no address. The rest were suppressed all the same.")
+    invalid_addresses: list[InvalidAddress]
 
 
 class Suppression(Reply):

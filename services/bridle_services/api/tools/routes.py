@@ -41,13 +41,20 @@ async def call_tool(
 
 
 def _find(config: TenantConfig, name: str) -> tuple[Agent, Tool]:
+    # A layer's tools work on the state of a run, so they mean nothing outside one, whoever else holds them.
+    of_layers = [
+        tool
+        for agent in config.team.values()
+        for layer in agent.middleware
+        for tool in layer.tools
+        if tool.name == name
+    ]
     holders = [
         (agent, agent.tools[name])
         for agent in config.team.values()
-        # A layer's own tools work on the state of a run, so they mean nothing outside one.
         if name in agent.tools
         and name not in config.adjustments.of(agent.name).disabled_tools
-        and not any(agent.tools[name] in layer.tools for layer in agent.middleware)
+        and agent.tools[name] not in of_layers
     ]
     if not holders:
         raise Problem(

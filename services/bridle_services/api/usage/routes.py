@@ -119,4 +119,4 @@ def _as_csv(rows: Sequence[Row]) -> str:
 def _record(row: Row) -> Row:
     owner = row["run_id"] or None
     run_id, trial_id = (None, owner) if owner and owner.startswith("trial_") else (owner, None)
-    return {**row, "run_id": run_id, "trial_id": trial_id, "currency": "USD"}
+    return {**row, "run_id": run_id, "trial_id": trial_id, "currency": "USD", "error_code": row["error"]}

@@ -68,4 +68,4 @@ class UsageRecord(Reply):
     currency: str = "USD"
     estimated: bool
     duration_ms: int
-    error: str | None
+    error_code: str | None

@@ -116,14 +116,15 @@ export class Conversation {
     } else if (type === "tool.called") {
       const calls = this.#reply(message_id).tool_calls;
       if (!calls.some((call) => call.call_id === call_id)) calls.push(event);
-    } else if (type === "tool.finished") this.results.set(call_id, event);
-    else if (type === "tool.progress") this.progress.set(call_id, event);
+    } else if (type === "tool.finished") {
+      this.results.set(call_id, { text: event.result, is_error: event.is_error });
+    } else if (type === "tool.progress") this.progress.set(call_id, event);
     else if (type === "state.changed" && event.kind === "plan") this.plan = event.data;
     else if (type === "agent.handed_off") this.thread.agent = event.agent;
     else if (type === "thread.rewound" && this.#find(message_id)) {
       this.messages.length = this.messages.indexOf(this.#find(message_id));
     }
-    if (ENDS.includes(type) || event.output?.includes("artifact_id")) await this.load();
+    if (ENDS.includes(type) || event.result?.includes("artifact_id")) await this.load();
   }
 
   #find(id) {
@@ -160,7 +161,7 @@ export class Conversation {
       for (const approval of message.approvals) keep(this.approvals, approval);
       if (message.artifacts.length) this.artifacts.set(message.call_id ?? message.id, message.artifacts);
       if (message.role === "tool")
-        this.results.set(message.call_id, { output: text, is_error: message.is_error });
+        this.results.set(message.call_id, { text, is_error: message.is_error });
       else if (message.source !== "layer") said.push({ ...message, text, stored: true });
     }
     return said;

@@ -86,7 +86,7 @@ export function toolCall(call, result, progress, waits) {
   );
   const details = () => [
     h("pre", stringify(call.arguments, 2)),
-    ...(result ? [h("pre", tidied(result.output))] : []),
+    ...(result ? [h("pre", tidied(result.text))] : []),
   ];
   element.addEventListener("toggle", () => element.append(...details()), { once: true });
   return element;

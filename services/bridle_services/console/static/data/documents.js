@@ -85,10 +85,10 @@ function search() {
   const passage = ({ document, heading, page, text }) =>
     h("div.boxed", titled(document, [heading, page && ` page ${page}`]), h("p.verbatim", text));
   async function find() {
-    const { data, notice: caveat } = await api.post("knowledge/search", { query: query.value });
+    const { data, notes } = await api.post("knowledge/search", { query: query.value });
     fill(
       found,
-      caveat && notice("plain", caveat),
+      notes.map((note) => notice("plain", note)),
       data.length ? data.map(passage) : h("p.muted", "Nothing matches."),
     );
   }

@@ -59,7 +59,8 @@ export async function suppressions() {
 async function add(refresh) {
   const made = form(await bodySchema("post", "suppressions"), { reason: "manual" });
   await askForm("Suppress addresses", made, "Suppress", async (body) => {
-    const { added, invalid } = await api.post("suppressions", body);
+    const { added, invalid_addresses: refused } = await api.post("suppressions", body);
+    const invalid = refused.map((each) => each.text);
     toast(`${counted(added, "address", "addresses")} added`);
     if (invalid.length)
       dialog("These are not addresses, and were not added", h("pre.plain", invalid.join("\n")));

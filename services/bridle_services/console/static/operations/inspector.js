@@ -88,7 +88,7 @@ function places(steps) {
 function timeline(run, steps) {
   const bars = places(steps);
   function item(step, index) {
-    const failures = step.model_calls.filter((call) => call.error).length;
+    const failures = step.model_calls.filter((call) => call.error_code).length;
     const head = h(
       "summary",
       h(

@@ -17,7 +17,7 @@ const REASONS = {
 const LONG = 1500;
 
 const CALLS = {
-  Model: (call) => [call.model, " ", call.error && badge(call.error, "danger")],
+  Model: (call) => [call.model, " ", call.error_code && badge(call.error_code, "danger")],
   Purpose: (call) => words(call.purpose),
   Tokens: (call) => `${number(call.input_tokens)} in, ${number(call.output_tokens)} out`,
   Took: (call) => duration(call.duration_ms),
@@ -36,7 +36,7 @@ export function details(step) {
       Started: moment(step.created_at),
       Agent: step.agent && words(step.agent),
       "Ended by": step.ended_by,
-      Error: step.error,
+      Error: step.error_code,
     }),
     step.waits_for === "approval" && h("a", { href: `#/approvals/${step.id}` }, "Open the approval"),
     step.model_calls.length > 0 && table(CALLS, step.model_calls),

@@ -68,8 +68,12 @@ function entry(tool, save) {
       !["removed", "unusable"].includes(tool.status) && button("Review", () => review(tool, save)),
       consent && button("Withdraw", withdraw),
     ),
-    h("div.verdict", tool.warning && notice("warning", tool.warning)),
+    h("div.verdict", warnings(tool)),
   );
+}
+
+function warnings(tool) {
+  return tool.warnings.map((warning) => notice("warning", warning));
 }
 
 async function review(tool, save) {
@@ -82,7 +86,7 @@ async function review(tool, save) {
     agents: { label: "Who may use it" },
   });
   const introduction = [
-    tool.warning && notice("warning", tool.warning),
+    ...warnings(tool),
     h(
       "p",
       tool.status === "changed"

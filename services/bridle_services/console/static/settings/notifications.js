@@ -36,7 +36,7 @@ const WEBHOOKS = {
 };
 
 const columns = (refresh) => ({
-  Event: (each) => titled(words(each.event), each.attempts.at(-1)?.error),
+  Event: (each) => titled(words(each.event), each.attempts.at(-1)?.error_message),
   To: (each) => each.channel,
   Status: (each) => status(each.status),
   When: (each) => time(each.created_at),
