@@ -14,8 +14,10 @@ from bridle_infra.connectors.addresses import parse_addresses
 from bridle_infra.database import Conflict
 from bridle_infra.database.columns import NOW, Timestamp, among, now, pairs
 from bridle_infra.database.mailing_tables import EVER_LIFTED, suppressions
+from bridle_infra.database.tables import tenants
 from bridle_infra.store.mailing_key import MailingKeys
 from bridle_infra.store.scope import Paging, Scope, Scoped, owned, within
+from bridle_infra.store.sight import TENANT
 
 Reason = Literal["manual", "bounced", "unsubscribed", "complained"]  # From the weakest to the strongest.
 Source = Literal["link", "smtp", "webhook", "api", "import", "agent", "erasure"]
@@ -43,9 +45,12 @@ _CAUSE = {
     "active": true(),
     "created_at": NOW,
 }
+_MOVED_AT = select(tenants.c.moved_at).where(tenants.c.id == TENANT).scalar_subquery()
+# One from before the tenant moved away may have been lifted at its new server.
 _RENEW = (
     suppressions.update()
-    .where(owned(suppressions), among(suppressions.c.id, "ids"), ~suppressions.c.active)
+    .where(owned(suppressions), among(suppressions.c.id, "ids"))
+    .where(~suppressions.c.active | (suppressions.c.created_at < _MOVED_AT))
     .values(_CAUSE)
     .returning(suppressions.c.id)
 )

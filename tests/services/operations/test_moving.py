@@ -1,9 +1,11 @@
 """Each test moves a tenant to the other kind of database, under another secret key."""
 
 import asyncio
+from contextlib import asynccontextmanager
 from datetime import UTC, datetime, timedelta
 from urllib.parse import urlsplit
 
+import asyncpg
 import pytest
 
 from tests.support import exports, servers
@@ -13,6 +15,7 @@ from tests.support.knowledge import Embeddings, search, settled, upload
 from tests.support.operating import database
 from tests.support.process import Server
 from tests.support.provider import Call
+from tests.support.stored import is_sqlite
 
 drill = pytest.mark.drill
 on_sqlite = pytest.mark.parametrize("new_database_url", ["sqlite"], indirect=True)
@@ -139,6 +142,49 @@ async def test_whoever_unsubscribes_between_the_export_and_the_import_gets_no_mo
     await moved.decide(run["approvals"][0])
     await moved.reaches(run, "completed")
     assert mailbox.recipients == [ANN, BOB]
+
+
+@asynccontextmanager
+async def import_held_up(server, tenant, file):
+    blocker = await asyncpg.connect(server.settings["database_url"])
+    await blocker.execute(f"BEGIN; SELECT FROM meters WHERE tenant_id = '{tenant.id}' FOR UPDATE")
+    importing = asyncio.create_task(database(server, "import", file))
+    blocked = "SELECT 1 FROM pg_stat_activity WHERE $1 = ANY(pg_blocking_pids(pid))"
+    try:
+        await eventually(lambda: server.sql(blocked, blocker.get_server_pid()))
+        yield
+    finally:
+        await blocker.close()
+        await importing
+
+
+@pytest.mark.parametrize("new_database_url", ["sqlite", pytest.param("postgres", marks=drill)], indirect=True)
+async def test_an_opt_out_outlasts_the_import_that_brings_its_tenant_back(
+    http, server, elsewhere, export, tenant, provider, mailbox, tmp_path
+):
+    await send(tenant, provider, to=[ANN, BOB, CY], subject="Winter")
+    links = {mail.recipients[0]: at(server, mail.unsubscribe_url) for mail in mailbox.mails}
+    await tenant.post("/v1/suppressions", {"addresses": [BOB, "dee@example.com"], "reason": "complained"})
+    await database(elsewhere, "import", await export())
+    moved, back = tenant.at(elsewhere), tmp_path / "back.bridle"
+    for lifted in await moved.list("/v1/suppressions"):
+        await moved.delete(f"/v1/suppressions/{lifted['id']}")
+    await moved.post("/v1/erasures", {"person": {"addresses": [CY]}})
+    await database(elsewhere, "export", tenant.id, back, "--to", (await database(server, "id")).split("@")[0])
+    await http.post(links[BOB])
+    await http.post(links[CY])
+    if is_sqlite(server):  # Nothing else can write there while an import does.
+        await http.post(links[ANN])
+        await database(server, "import", back)
+    else:
+        async with import_held_up(server, tenant, back):
+            await http.post(links[ANN])
+
+    assert {each["address"]: each["reason"] for each in await tenant.list("/v1/suppressions")} == {
+        ANN: "unsubscribed",
+        BOB: "unsubscribed",
+        None: "unsubscribed",
+    }
 
 
 @drill

@@ -2,8 +2,6 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -19,7 +17,7 @@ from bridle_infra.database.sqlite import scratch_connection
 from bridle_infra.database.tables import installation, schedules, tenants
 from bridle_infra.secrets import Vault
 from bridle_infra.store.operations import Refused
-from bridle_infra.store.operations.copying import Side, copy_tenant, delete_tenant
+from bridle_infra.store.operations.copying import Side, copy_tenant, make_room
 from bridle_infra.store.operations.export_file import Manifest, read_export
 from bridle_infra.store.operations.installation import SEALING_KEY
 from bridle_infra.store.scope import Scope
@@ -54,8 +52,11 @@ async def unpack(path: Path, scratch: Path, export_vault: Vault) -> Unpacked:
             return read_export(file, content, export_vault)
 
     manifest = await asyncio.to_thread(read)
-    async with _opened(staged, export_vault, manifest.tenant_id) as scope:
-        late = await _opt_outs(scope, manifest.moved_at)
+    database = await open_database(staged)
+    try:
+        late = await _opt_outs(Scope(database, export_vault, manifest.tenant_id), manifest.moved_at)
+    finally:
+        await database.close()
     return Unpacked(manifest, staged, export_vault, late)
 
 
@@ -71,11 +72,7 @@ async def import_tenant(
             "With --copy it is imported here too, and its approvals are asked for again."
         )
     scope = Scope(database, vault, manifest.tenant_id)
-    left = await database.read(select(tenants.c.moved_at).where(tenants.c.id == manifest.tenant_id), {})
-    if left and (ours := await _opt_outs(scope, left[0]["moved_at"])):
-        # They go in with the file's rows, so that no crash can come between losing and adding them.
-        async with _opened(export.content, export.vault, manifest.tenant_id) as staged:
-            await _suppress(staged, ours)
+    left = await database.read(select(tenants.c.id).where(tenants.c.id == manifest.tenant_id), {})
 
     def take_in(target: Connection) -> None:
         nonlocal rows
@@ -122,8 +119,9 @@ def _take_in(manifest: Manifest, source: Side, target: Side, *, as_copy: bool) -
     if new.external_id and (rival_id := connection.scalar(rival)):
         raise Refused(f"The tenant {rival_id} on this server has the same external_id.")
 
-    delete_tenant(connection, tenant_id)
-    rows = copy_tenant(tenant_id, source, target)
+    left_at = old.moved_at if old else None
+    make_room(connection, tenant_id, left_at)
+    rows = copy_tenant(tenant_id, source, target, left_at)
     revision = max(new.revision, old.revision if old else 0) + 1  # Above any that a node has cached.
     connection.execute(
         tenants.update()
@@ -138,15 +136,6 @@ def _take_in(manifest: Manifest, source: Side, target: Side, *, as_copy: bool) -
     if connection.scalar(SEALING_KEY) != target.vault.key_id.hex():  # The rotation would miss these rows.
         raise Refused("The secret key was rotated during the import, so nothing was changed. Run it again.")
     return rows
-
-
-@asynccontextmanager
-async def _opened(content: Path, export_vault: Vault, tenant_id: str) -> AsyncIterator[Scope]:
-    database = await open_database(content)
-    try:
-        yield Scope(database, export_vault, tenant_id)
-    finally:
-        await database.close()
 
 
 async def _suppress(scope: Scope, opt_outs: OptOuts) -> int:

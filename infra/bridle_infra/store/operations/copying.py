@@ -1,6 +1,7 @@
 """Copying all of one tenant's rows from one database to another, of either kind and under another key."""
 
 from collections.abc import Iterator
+from datetime import datetime
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -9,9 +10,11 @@ from sqlalchemy import JSON, Column, Connection, LargeBinary, Table, Text, cast,
 from bridle_infra.database.engine import Row
 from bridle_infra.database.every_table import TENANT_TABLES, tenant_column
 from bridle_infra.database.knowledge_tables import vectors
+from bridle_infra.database.mailing_tables import suppressions
 from bridle_infra.database.schema import owner_of, sealed_columns
 from bridle_infra.secrets import Vault
 from bridle_infra.store.knowledge import postgres, sqlite
+from bridle_infra.store.operations.late_opt_outs import keeping_late_opt_outs
 from bridle_infra.store.operations.resealing import resealed
 
 _MOST_ROWS = 1000
@@ -24,11 +27,16 @@ class Side(NamedTuple):
     vault: Vault
 
 
-def copy_tenant(tenant_id: str, source: Side, target: Side) -> int:
-    """How many rows there were. It holds a few megabytes at a time, or one row if that is larger."""
+def copy_tenant(tenant_id: str, source: Side, target: Side, left_at: datetime | None = None) -> int:
+    """How many rows there were. It holds a few megabytes at a time, or one row if that is larger.
+
+    `left_at` is when the tenant moved away from the target, if it did.
+    """
     copied = 0
     for table in TENANT_TABLES:
-        sealed = sealed_columns(table)
+        sealed, insert = sealed_columns(table), table.insert()
+        if table is suppressions and left_at:
+            insert = keeping_late_opt_outs(target.connection, left_at)
         for rows in _batches(source.connection, table, tenant_id):
             for row in rows:
                 for column in sealed:
@@ -36,14 +44,17 @@ def copy_tenant(tenant_id: str, source: Side, target: Side) -> int:
                         row[column.name] = resealed(value, owner_of(column, row), source.vault, target.vault)
                 if table is vectors and source.connection.dialect.name != target.connection.dialect.name:
                     row |= _converted(row["vector"])
-            target.connection.execute(table.insert(), rows)
+            target.connection.execute(insert, rows)
             copied += len(rows)
     return copied
 
 
-def delete_tenant(connection: Connection, tenant_id: str) -> None:
+def make_room(connection: Connection, tenant_id: str, left_at: datetime | None) -> None:
+    """Delete what a copy replaces. A tenant that moved away still gets opt-outs here, so those stay."""
     for table in reversed(TENANT_TABLES):
-        connection.execute(table.delete().where(tenant_column(table) == tenant_id))
+        # The copy brings its own numbers for the lifts.
+        change = table.update().values(lift=None) if table is suppressions and left_at else table.delete()
+        connection.execute(change.where(tenant_column(table) == tenant_id))
 
 
 def _batches(connection: Connection, table: Table, tenant_id: str) -> Iterator[list[Row]]:
