@@ -167,6 +167,20 @@ async def test_a_user_loses_their_threads_and_their_name_in_others(
     assert (await tenant.run("email", thread_id=shared["thread_id"]))["status"] == "completed"
 
 
+async def test_a_users_tokens_stop_at_once_and_a_repeat_spares_later_ones(tenant, who):
+    them, colleague = await tenant.token(who.user), await tenant.token("cy")
+    await them.get("/v1/me")
+    request = {"body": {"person": {"user": who.user}}, "headers": {"Idempotency-Key": "once"}}
+
+    await tenant.post("/v1/erasures", expect=202, **request)
+
+    await them.run("lab", expect=401)
+    await colleague.get("/v1/me")
+    returned = await tenant.token(who.user)
+    await tenant.post("/v1/erasures", expect=202, **request)
+    await returned.get("/v1/me")
+
+
 async def test_what_waits_runs_as_approved_without_them_and_is_rewritten_afterwards(
     server, tenant, provider, mailbox, who
 ):
@@ -222,6 +236,25 @@ async def test_copies_of_pages_and_what_a_model_was_shown_are_rewritten(server, 
         assert "[erased]" in str(await tenant.post("/v1/tools/check_page_changes", {"url": url}))
     for step in await tenant.list(f"/v1/runs/{run['id']}/steps"):
         await tenant.get(f"/v1/runs/{run['id']}/steps/{step['id']}")
+
+
+async def test_no_piece_of_a_mention_stays_where_a_result_was_cut_for_the_model(
+    server, tenant, provider, who
+):
+    name = f"{who.mark} {who.mark}"
+    models = {"gpt-4o-mini": {"context_window": 16000}}
+    await tenant.put("/v1/providers/main", {"kind": "openai", "base_url": provider.url, "models": models})
+    notes = {"name": "notes.txt", "content": f"{name}. " * 500}
+    saved = (await tenant.post("/v1/tools/save_artifact", notes))["result"]
+    provider.script(Call(("read_artifact", {"artifact_id": saved["artifact_id"]})), "Done.")
+    run = await tenant.run("creative")
+    assert "shown" in await holding(server, tenant.id, who.mark)
+
+    await erase(tenant, person={"names": [name]})
+
+    assert await holding(server, tenant.id, who.mark) == set()
+    *_, step = await tenant.list(f"/v1/runs/{run['id']}/steps")
+    assert "[erased]" in str(await tenant.get(f"/v1/runs/{run['id']}/steps/{step['id']}"))
 
 
 async def test_what_could_change_a_run_is_left_and_named(server, tenant, provider, who):

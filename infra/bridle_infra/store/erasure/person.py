@@ -5,11 +5,12 @@ A thread with an active run is left as it is, since that run may yet carry out w
 
 import asyncio
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from sqlalchemy import Table, Text, bindparam, case, select
 
 from bridle.entries import decode_entry
+from bridle.messages import Message
 from bridle_infra.database import Conflict
 from bridle_infra.database.chat_tables import thread_words
 from bridle_infra.database.columns import among
@@ -220,19 +221,16 @@ class PersonSearch(Scoped):
 
 def _with_message(row: Row, changes: Row) -> tuple[tuple[Change, ...], dict[str, Any]]:
     """What was made from a message changes in the same commit: search words, a title, and what models saw."""
-    if row["kind"] not in ("user", "assistant") or "body" not in changes:
+    if row["kind"] not in ("user", "assistant", "tool") or "body" not in changes:
         return (), {}
-    old, new = (decode_entry(row["kind"], each["body"]) for each in (row, changes))
-    values = {
+    old, new = (cast(Message, decode_entry(row["kind"], each["body"])) for each in (row, changes))
+    # A layer's copy goes whole. It may be cut inside a mention, where no search would find the rest.
+    values: dict[str, Any] = {
         "thread": row["thread_id"],
-        "title_before": first_title([old]),
-        "title_after": first_title([new]),
+        "shown_start": f'{{"id":"{old.id}"%',
+        "shown_blank": encode({"id": old.id, "role": row["kind"], "text": ERASED}),
     }
-    if getattr(new, "text", None) != ERASED:
-        return _INDEX_AFRESH, values
-    id = getattr(new, "id", "")
-    blank = encode({"id": id, "role": row["kind"], "text": ERASED})
-    return (*_INDEX_AFRESH, _BLANK_AS_SHOWN), values | {
-        "shown_start": f'{{"id":"{id}"%',
-        "shown_blank": blank,
-    }
+    if row["kind"] == "tool":
+        return (_BLANK_AS_SHOWN,), values
+    titles = {"title_before": first_title([old]), "title_after": first_title([new])}
+    return (*_INDEX_AFRESH, _BLANK_AS_SHOWN), values | titles

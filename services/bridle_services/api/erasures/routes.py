@@ -19,6 +19,7 @@ from bridle_services.api.route import Made, Route, router
 from bridle_services.api.saved import add_single_setting
 from bridle_services.api.threads.routes import subagent_thread
 from bridle_services.retention import Retention
+from bridle_services.tokens import revoke
 
 _POLL_SECONDS = 0.2
 
@@ -44,6 +45,8 @@ async def create_erasure(caller: Owner, makings: Made, body: NewErasure) -> Eras
     if person := body.person:
         if person.user and person.user == caller.user:
             raise Problem(409, "own_user", "This would revoke the key that asks for it. Use another owner's.")
+        if person.user and not await erasure.requests.get(record.id):  # A repeat spares later tokens.
+            await revoke(caller.tenant.settings, person.user)
         alias = makings.id("erased")
         await erasure.requests.add_person(
             record, Person(person.user, tuple(person.addresses), tuple(person.names), alias)

@@ -17,8 +17,8 @@ _BEYOND_REACH = {
     "thread": [*_ELSEWHERE, "Audiences, crawls and documents that it saved or used, which are the tenant's."],
     "person": [
         *_ELSEWHERE,
-        "Images, and text that describes them without one of the given addresses or names.",
-        "What is added from now on, also with a token of theirs, which works for up to 12 hours.",
+        "Images, and text that has none of the given addresses or names whole, such as a paraphrase.",
+        "What is added from now on.",
     ],
     "tenant": [*_ELSEWHERE],
 }

@@ -9,7 +9,7 @@ from bridle_services.api.problems import Problem
 from bridle_services.api.route import router
 from bridle_services.api.shapes import Person
 from bridle_services.api.tokens.schemas import IssuedToken, Me, NewToken
-from bridle_services.tokens import LONGEST_SECONDS, REVOCATIONS, Token, revocation_key, revocations
+from bridle_services.tokens import Token, revoke
 
 MOST_REVOKED = 10_000
 
@@ -36,16 +36,10 @@ async def revoke_tokens(caller: Viewer, user: Person) -> None:
     """Ends all the tokens that this person has been given so far. Anyone may end their own."""
     if user != caller.user:
         caller.require("member" if caller.sees_all else "owner")
-    while True:
-        seen, now = await caller.tenant.settings.load(), time.time()
-        recent = {key: at for key, at in revocations(seen).items() if at > now - LONGEST_SECONDS - 1}
-        recent[revocation_key(user)] = now
-        if len(recent) > MOST_REVOKED:
-            detail = f"{MOST_REVOKED:,} people's tokens were revoked lately. Revoke the key that issued them."
-            raise Problem(422, "too_many", detail)
-        if await caller.tenant.settings.put(seen, REVOCATIONS, "", recent, {}):
-            emit(events.TokensRevoked())
-            return
+    if not await revoke(caller.tenant.settings, user, MOST_REVOKED):
+        detail = f"{MOST_REVOKED:,} people's tokens were revoked lately. Revoke the key that issued them."
+        raise Problem(422, "too_many", detail)
+    emit(events.TokensRevoked())
 
 
 @routes.get("/me")
