@@ -83,7 +83,7 @@ services:
       test: [CMD, /mailpit, readyz]
     restart: unless-stopped
 
-  # These four start only with `--profile monitoring`. See docs/observability.md.
+  # These four start only with `--profile monitoring`. See docs/reference/observability.md.
   prometheus:
     <<: *monitoring
     image: prom/prometheus:v3.4.0

@@ -1,6 +1,6 @@
 """The manual's Python runs, and its links, files, settings, commands and tools exist.
 
-tests/services/test_manual.py checks its requests.
+tests/services/test_manual.py checks its requests, and tests/real/test_real_clients.py runs its JavaScript.
 """
 
 import argparse
@@ -22,10 +22,9 @@ from tests.support.manual import DOCS, PAGES, ROOT, blocks, commands, each_page,
 WITH_PYTHON = [page for page in PAGES if blocks(read(page), "python")]
 SETTINGS = {f"BRIDLE_{name.upper()}": field for name, field in Settings.model_fields.items()}
 OF_CLIENTS = {"BRIDLE_URL", "BRIDLE_API_KEY"}
+TOOLS = {name: tool for agent in SPECIALISTS for name, tool in agent.tools.items()}
 PARAMETERS = {
-    name: json.loads(bytes(tool.spec.parameters)).get("properties", {})
-    for agent in SPECIALISTS
-    for name, tool in agent.tools.items()
+    name for tool in TOOLS.values() for name in json.loads(bytes(tool.spec.parameters)).get("properties", {})
 }
 PARSER = cli._parser()
 
@@ -97,7 +96,7 @@ def test_named_settings_exist(page):
 def unknown_to(parser, words):
     """The subcommands and options among these words that the parser lacks."""
     for action in parser._actions:
-        if isinstance(action, argparse._SubParsersAction) and words and words[0].islower():
+        if isinstance(action, argparse._SubParsersAction) and words and words[0][0].islower():
             return unknown_to(action.choices[words[0]], words[1:]) if words[0] in action.choices else words
     options = re.findall(r"(?<![\w-])--?[a-z][\w-]*", " ".join(word for word in words if " " not in word))
     return [option for option in options if option not in parser._option_string_actions]
@@ -117,13 +116,13 @@ def test_named_commands_exist(page):
                 assert path.with_suffix(".py").exists() or (path / "__main__.py").exists()
 
 
-@pytest.mark.parametrize(
-    "page", [*sorted(DOCS.glob("specialists/*")), DOCS / "wordpress.md"], ids=lambda page: page.name
-)
-def test_tools_take_the_arguments_that_pages_give_them(page):
-    for name, arguments in re.findall(r"`([a-z_]+)\(([^`]*)\)`", prose(read(page))):
-        given = set(re.findall(r"(?<![=\w])[a-z_]+", arguments))
-        assert given - PARAMETERS[name].keys() == set(), name
+def test_the_tools_that_pages_name_exist():
+    verbs = "|".join({name.split("_")[0] for name in TOOLS})
+    pages = [DOCS / f"reference/{name}.md" for name in ("ads", "analytics", "content", "email", "search")]
+    named = {span for page in pages for span in spans(read(page)) if re.fullmatch(rf"({verbs})_\w+", span)}
+
+    assert len(named) > 30
+    assert named - TOOLS.keys() - PARAMETERS - {agent.name for agent in SPECIALISTS} == set()
 
 
 def test_the_specialists_page_lists_every_specialist():
@@ -133,7 +132,7 @@ def test_the_specialists_page_lists_every_specialist():
 
 
 def test_the_layers_page_has_the_standard_stack_and_true_defaults():
-    rows = re.findall(r"^\| `(\w+)`( \*)? \|.*?\|(.*?)\|", read(DOCS / "layers.md"), re.MULTILINE)
+    rows = re.findall(r"^\| `(\w+)`( \*)? \|.*?\|(.*?)\|", read(DOCS / "reference/layers.md"), re.MULTILINE)
 
     assert [name for name, optional, _ in rows if not optional] == [layer.name for layer in standard_stack()]
     for name, _, settings in rows:

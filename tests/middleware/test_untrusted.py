@@ -38,7 +38,7 @@ def test_the_screen_gets_its_tuning_cases_right_as_text_and_inside_json():
 def test_the_screen_does_as_well_on_fresh_cases_as_the_docs_say():
     planted, ordinary = cases("planted_fresh.txt")
     hits, alarms = sum(map(looks_planted, planted)), sum(map(looks_planted, ordinary))
-    docs = " ".join((Path(__file__).parents[2] / "docs/guardrails.md").read_text("utf-8").split())
+    docs = " ".join((Path(__file__).parents[2] / "docs/reference/guardrails.md").read_text("utf-8").split())
     assert f"{hits} of {len(planted)} planted" in docs and f"{alarms} of {len(ordinary)} ordinary" in docs
 
 

@@ -1,4 +1,4 @@
-"""The tables of docs/log-events.md, from the code. `python -m tests.support.reference` writes them."""
+"""The tables of docs/reference/log-events.md. `python -m tests.support.reference` writes them."""
 
 import re
 from pathlib import Path
@@ -7,7 +7,7 @@ from bridle_infra.telemetry import metrics
 from bridle_infra.telemetry.events import CATALOGUE, CONTEXT
 from bridle_infra.telemetry.gauges import Gauges
 
-PAGE = Path(__file__).parents[2] / "docs" / "log-events.md"
+PAGE = Path(__file__).parents[2] / "docs" / "reference" / "log-events.md"
 
 
 def metric_families():

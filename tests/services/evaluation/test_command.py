@@ -26,7 +26,7 @@ SCRIPTS = {
 def evaluate(tenant, provider, tmp_path, monkeypatch, capsys):
     """Runs the command on the docs' example, and gives its exit status and what it printed."""
     (tmp_path / "own.yaml").write_text(
-        re.search(r"```yaml\n(.*?)```", (DOCS / "evaluation.md").read_text(), re.S)[1]
+        re.search(r"```yaml\n(.*?)```", (DOCS / "reference/evaluation.md").read_text(), re.S)[1]
     )
     monkeypatch.setenv("BRIDLE_API_KEY", tenant.key)
     provider.respond = lambda body: SCRIPTS[body["model"]][

@@ -14,7 +14,7 @@ from tests.support.operating import database
 from tests.support.process import ROOT, Server, environment
 from tests.support.provider import Call
 
-MANUAL = (ROOT / "docs/backups.md").read_text()
+MANUAL = (ROOT / "docs/reference/backups.md").read_text()
 
 
 async def propose(tenant, provider, to, subject="Sale"):
