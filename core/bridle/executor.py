@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
@@ -12,7 +13,7 @@ from bridle.later import Later, continuations, hand_on
 from bridle.messages import ToolResult
 from bridle.plain import plain
 from bridle.plans import Plan, Proposal
-from bridle.run import Run, current_step
+from bridle.run import Run, current_step, in_tool
 from bridle.signals import Jump, Waiting, gravest
 from bridle.tools import Effect, Tool, ToolUse
 
@@ -106,6 +107,7 @@ async def _in_time(tool: Tool, work: Awaitable[T], *, is_effect: bool = False) -
 
 async def _contained(tool: Tool, work: Awaitable[T], *, is_effect: bool = False) -> T:
     """Await a tool's own code, which may fail its run but not steer it or stop the process."""
+    entered = in_tool.set((current_step.get(None), set()))
     try:
         return await work
     except (BaseExceptionGroup, Jump, SystemExit, asyncio.CancelledError) as raised:
@@ -118,3 +120,6 @@ async def _contained(tool: Tool, work: Awaitable[T], *, is_effect: bool = False)
             # One task's refusal says nothing of what the others in its group did.
             raise OutcomeUnknown(f"A part of it failed: {error.message}") from None
         raise error from error.__cause__
+    finally:
+        with suppress(ValueError):  # Collected unfinished, outside its own context.
+            in_tool.reset(entered)

@@ -38,6 +38,8 @@ class Step(NamedTuple):
 
 # Sibling tool calls share a run but not a step, and each has its own task.
 current_step: ContextVar[Step] = ContextVar("current_step")
+# While a tool's own code runs: its step, and the methods that it has called with no name.
+in_tool: ContextVar[tuple[Step | None, set[str]]] = ContextVar("in_tool")
 
 
 class Run:
@@ -206,8 +208,14 @@ class Run:
         """They replay by name, so a second one without a name would be given the first one's outcome."""
         step = current_step.get()
         earlier_step, earlier = self._unnamed.get((step.name, method), (None, None))
-        if earlier_step is step and earlier != subject:  # A step that starts again is a new `Step`.
-            problem = f"One step made two different `run.{method}` calls. Give each its own `name`."
+        # A step that starts again is a new `Step`. Within one, a layer that retries repeats the same call.
+        repeated = earlier_step is step and earlier != subject
+        tools_step, called = in_tool.get((None, set[str]()))
+        if tools_step is step:
+            repeated |= method in called
+            called.add(method)
+        if repeated:
+            problem = f"One step made two `run.{method}` calls with no name. Give each its own `name`."
             raise RunError("tool_error" if step.tool else "layer_error", problem)
         self._unnamed[step.name, method] = step, subject
 

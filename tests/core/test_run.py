@@ -200,12 +200,14 @@ async def test_any_hook_can_ask_a_person(sugar):
     assert [(answer.status, answer.reason) for answer in answers] == [("rejected", "Not now.")]
 
 
+@pytest.mark.parametrize("second", ["When?", "Who?"])
 @pytest.mark.parametrize("named", [True, False])
-async def test_a_second_question_in_a_step_never_gets_the_first_ones_answer(named):
+async def test_a_second_question_in_a_step_never_gets_the_first_ones_answer(named, second):
     @tool
     async def interview(run: Run) -> list[str]:
         """Ask twice."""
-        return [(await run.ask(Question(text), text if named else "")).text for text in ("Who?", "When?")]
+        questions = {"first": Question("Who?"), "second": Question(second)}
+        return [(await run.ask(each, name if named else "")).text for name, each in questions.items()]
 
     chat = Chat(call("interview"), "Done.", tools=[interview])
     turn = await chat.answer((await chat.say("Go.")).questions[0], "Us.")
@@ -217,7 +219,24 @@ async def test_a_second_question_in_a_step_never_gets_the_first_ones_answer(name
         assert "Give each its own `name`" in turn.error.message
 
 
-async def test_a_second_subagent_in_a_step_is_never_taken_for_the_first():
+async def test_a_tool_that_is_tried_again_gets_the_answer_that_it_had():
+    class Twice(Middleware):
+        async def on_tool(self, run, use, call):
+            await call(use)
+            return await call(use)
+
+    @tool
+    async def interview(run: Run) -> str:
+        """Ask once."""
+        return (await run.ask(Question("Who?"))).text
+
+    chat = Chat(call("interview"), "Done.", tools=[interview], layers=[Twice()])
+    turn = await chat.answer((await chat.say("Go.")).questions[0], "Us.")
+    assert (turn.status, chat.results[0].text) == ("completed", "Us.")
+
+
+@pytest.mark.parametrize("second", ["seo", "ads"])
+async def test_a_second_subagent_in_a_step_is_never_taken_for_the_first(second):
     class Nursery:
         async def send(self, token, *_):
             return token
@@ -225,12 +244,12 @@ async def test_a_second_subagent_in_a_step_is_never_taken_for_the_first():
     @tool
     async def delegate(run: Run) -> list[str]:
         """Start two."""
-        return [await run.start_child(agent, "Help.") for agent in ("ads", "seo")]
+        return [await run.start_child(agent, "Help.") for agent in ("ads", second)]
 
     chat = Conversation(
         Agent("test", tools=[delegate]), ScriptedModel(call("delegate")), {Children: Nursery()}
     )
-    assert "two different `run.child` calls" in (await chat.say("Go.")).error.message
+    assert "two `run.child` calls with no name" in (await chat.say("Go.")).error.message
 
 
 async def test_text_of_a_model_step_that_pauses_is_withdrawn():
