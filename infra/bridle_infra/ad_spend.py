@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Struct, field
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
 
 from bridle import ToolError
@@ -67,10 +67,14 @@ class Entry(Struct):
     peak: Decimal
     accrued: Decimal = _ZERO
     ends: date | None = None
+    created_at: datetime = field(default_factory=lambda: datetime.now(UTC))
 
     @classmethod
-    def running_since(cls, first: date, name: str, rate: WorstCase, ends: date | None = None) -> "Entry":
-        return cls(name, rate, first, held=rate.month, peak=rate.month, ends=ends)
+    def running_since(cls, first: date, name: str, rate: WorstCase) -> "Entry":
+        return cls(name, rate, first, held=rate.month, peak=rate.month)
+
+    def begin_month(self, first: date) -> None:
+        self.since, self.held, self.peak, self.accrued = first, self.rate.month, self.rate.month, _ZERO
 
     def change(self, stake: Stake, today: date) -> None:
         """Pausing or lowering frees only what cannot have been spent already, and never holds more."""
@@ -103,7 +107,7 @@ class Book(Struct):
             if entry.since >= first:
                 continue
             if entry.rate.month and (entry.ends or first) >= first:
-                self.entries[id] = Entry.running_since(first, entry.name, entry.rate, entry.ends)
+                entry.begin_month(first)
             else:
                 del self.entries[id]
         for account, turn in list(self.turns.items()):

@@ -319,6 +319,7 @@ async def test_a_shared_budget_counts_once_and_while_any_campaign_runs(we, googl
 
     [counted] = (await we.tenant.list("/v1/ad-spend"))[-1]["budgets"]
     assert (counted["held"], counted["running"]) == ("3040.00", True)
+    assert counted["created_at"] < run["created_at"]
     await we.tenant.delete(f"/v1/ad-spend/budgets/{counted['id']}")
     assert await we.held() == 0
 

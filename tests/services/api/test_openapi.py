@@ -86,6 +86,17 @@ async def test_a_name_has_one_shape_in_every_reply(document):
     assert {name: shapes[name] for name in expected} == expected and "notice" not in shapes
 
 
+async def test_every_object_with_an_id_says_when_it_was_created(document):
+    undated = {
+        name
+        for name, schema in document.schemas.items()
+        if {"id", "created_at"} & set(schema.get("properties", ())) == {"id"}
+    }
+    of_other_protocols = {name for name in undated if name.startswith(("AgUi", "AiSdk", "Chat"))}
+    references = {"OwnTenant", "Remnant", "ShownMessage", "WaitingFor", "WaitingForTime"}
+    assert undated - of_other_protocols == references
+
+
 def _reply_name(operation):
     return "".join(re.findall(r"#/components/schemas/(\w+)", str(operation["responses"].get("200")))[:1])
 

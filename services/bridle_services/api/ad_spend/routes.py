@@ -28,7 +28,13 @@ async def list_ad_spend(caller: Viewer, paging: PagedByName) -> Page[AdSpending]
             cap=caps.get(currency),
             held=book.held(today),
             budgets=[
-                CountedBudget(id=id, name=entry.name, held=entry.held, running=bool(entry.rate.month))
+                CountedBudget(
+                    id=id,
+                    name=entry.name,
+                    held=entry.held,
+                    running=bool(entry.rate.month),
+                    created_at=entry.created_at,
+                )
                 for id, entry in sorted(book.counted(today).items())
             ],
         )

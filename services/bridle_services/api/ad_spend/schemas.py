@@ -1,3 +1,5 @@
+from datetime import datetime
+
 from pydantic import Field
 
 from bridle_services.api.shapes import Money, Reply
@@ -8,6 +10,7 @@ class CountedBudget(Reply):
     name: str
     held: Money = Field(description="What it may spend, and may have spent, this month.")
     running: bool
+    created_at: datetime = Field(description="When Bridle began to count it.")
 
 
 class AdSpending(Reply):

@@ -84,6 +84,7 @@ async def list_audience_members(caller: Viewer, audience_id: str, paging: Paged)
             address=each.mailbox,
             fields=each.values,
             suppressed=each.suppressed,
+            created_at=audience.created_at,
         )
         for each in batch[: paging.limit + 1]
     ]

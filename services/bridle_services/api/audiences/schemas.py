@@ -51,3 +51,4 @@ class AudienceMember(Reply):
     address: str
     fields: dict[str, str]
     suppressed: bool
+    created_at: datetime = Field(description="That of its audience.")

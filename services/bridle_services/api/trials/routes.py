@@ -21,6 +21,7 @@ from bridle import (
 )
 from bridle.ids import new_id
 from bridle.models import Health
+from bridle_infra.database.columns import now
 from bridle_infra.store.scope import Paging
 from bridle_infra.telemetry import add_context, emit_named
 from bridle_services.api.agents.routes import find_enabled_agent
@@ -85,7 +86,7 @@ async def run_trial(caller: Member, body: NewTrial) -> Trial:
     if config.budgets:
         await refuse_if_spent(caller.tenant.meters, config)
     model = body.model or config.models.required_routing().for_agent(agent.name)[0]
-    trial_id, turn = new_id("trial"), None
+    trial_id, created_at, turn = new_id("trial"), now(), None
     add_context(trial_id=trial_id, agent=agent.name)
     with _slot(caller.tenant.id, min(config.slots, MOST_AT_ONCE)):
         async with (
@@ -114,6 +115,7 @@ async def run_trial(caller: Member, body: NewTrial) -> Trial:
         usage=Usage.of_calls(model_calls),
         duration_ms=round(1000 * seconds),
         error=error,
+        created_at=created_at,
     )
 
 

@@ -1,3 +1,4 @@
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import Base64Bytes, Field, HttpUrl
@@ -44,3 +45,4 @@ class Trial(Reply):
     usage: Usage
     duration_ms: int
     error: Failure | None
+    created_at: datetime
