@@ -325,7 +325,7 @@ artifacts = Table(
     required("created_at", Timestamp),
     required("content", LargeBinary),
     Index("one_artifact_per_version", "tenant_id", "thread_id", "name", "version", unique=True),
-    Index("artifacts_by_run", "tenant_id", "run_id"),
+    Index("artifacts_by_run", "tenant_id", "run_id", "size"),  # With the size, the quota reads no file.
 )
 
 # The outbox. A row points at the journal entry that it announces, and is committed with it.

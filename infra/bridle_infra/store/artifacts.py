@@ -6,7 +6,7 @@ from datetime import datetime
 from hashlib import sha256
 
 from msgspec import Struct
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam, func, select
 
 from bridle import ToolError
 from bridle.ids import new_id
@@ -16,6 +16,8 @@ from bridle_infra.database.tables import artifacts, runs
 from bridle_infra.store.scope import Paging, Scope, Scoped, insert_owned, matching, owned
 
 MOST_BYTES = 20 << 20
+MOST_ARTIFACTS = 200_000
+MOST_BYTES_IN_ALL = 50 << 30
 
 
 class ArtifactRecord(Struct, frozen=True):
@@ -42,6 +44,7 @@ _LATEST = (
     .limit(1)
 )
 _OF_RUNS = _ALL.where(among(artifacts.c.run_id, "runs")).order_by(artifacts.c.id).limit(1000)
+_KEPT = select(func.count().label("files"), func.sum(artifacts.c.size).label("bytes")).where(owned(artifacts))
 _SAVE = insert_owned(artifacts, *ArtifactRecord.__struct_fields__, "content").returning(*_COLUMNS)
 _NOTE_ON_RUN = runs.update().where(owned(runs, id="run_id")).values(has_artifacts=True)
 _REMOVE = artifacts.delete().where(owned(artifacts, id="artifact")).returning(artifacts.c.id)
@@ -74,6 +77,7 @@ class Artifacts(Scoped):
                 self._user,
             ):
                 return ArtifactRecord(**latest)
+            await self._check_room_for(len(content))
             about = {"media_type": media_type, "size": len(content), "digest": digest, "created_at": now()}
             version = latest["version"] + 1 if latest else 1
             with suppress(Conflict):
@@ -89,6 +93,14 @@ class Artifacts(Scoped):
                 )
                 assert row
                 return ArtifactRecord(**row)
+
+    async def _check_room_for(self, size: int) -> None:
+        [kept] = await self._scope.whole.read(_KEPT)
+        if kept["files"] >= MOST_ARTIFACTS or (kept["bytes"] or 0) + size > MOST_BYTES_IN_ALL:
+            raise ToolError(
+                f"A tenant has at most {MOST_ARTIFACTS:,} artifacts, of {MOST_BYTES_IN_ALL >> 30} GiB "
+                "in all. Delete some, or old threads, first."
+            )
 
     async def get(self, artifact_id: str) -> ArtifactRecord | None:
         row = await self._scope.first(_GET, artifact=artifact_id)

@@ -64,3 +64,18 @@ async def test_a_long_one_is_read_in_parts(tenant):
     ]
 
     assert [each["result"] for each in parts] == [text[:-3] + "\n[Read on with offset=20000.]", "end"]
+
+
+async def test_a_tenant_that_is_full_saves_no_more_until_it_deletes_some(server, admin, tenant):
+    async def save(client, name, **options):
+        return await client.post("/v1/tools/save_artifact", {"name": name, "content": "x"}, **options)
+
+    for number in range(25):
+        await save(tenant, f"{number}.txt")
+    await server.sql("UPDATE artifacts SET size = $1 WHERE tenant_id = $2", (2 << 30) - 1, tenant.id)
+    await tenant.post("/v1/tools/save_artifact", {"name": "last.txt", "content": "x" * 25})
+
+    assert "50 GiB in all" in (await save(tenant, "more.txt", expect=422))["detail"]
+    await save(await onboard(admin), "theirs.txt")
+    await tenant.delete(f"/v1/artifacts/{(await tenant.list('/v1/artifacts'))[0]['id']}")
+    await save(tenant, "more.txt")

@@ -140,7 +140,7 @@ def upgrade() -> None:
         required("content", sa.LargeBinary),
         sa.PrimaryKeyConstraint("tenant_id", "id", name="artifacts_key"),
     )
-    index("artifacts_by_run", "artifacts", "tenant_id", "run_id")
+    index("artifacts_by_run", "artifacts", "tenant_id", "run_id", "size")
     index("one_artifact_per_version", "artifacts", "tenant_id", "thread_id", "name", "version", unique=True)
     op.create_table(
         "audience_members",
