@@ -54,6 +54,7 @@ $(BIN)/python:
 .venv/installed: requirements.txt pyproject.toml | $(BIN)/python
 	$(PIP) --require-hashes --no-deps -r requirements.txt
 	$(PIP) --no-deps --no-build-isolation --editable .
+	$(BIN)/python -m compileall -q core infra middleware agents services
 	@touch $@
 
 .venv/installed-dev: requirements-dev.txt .venv/installed

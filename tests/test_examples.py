@@ -17,15 +17,21 @@ PACKAGE = {
         misfit = acme_misfit:misfit
         bare = acme_misfit:bare
         discreet = acme_misfit:discreet
+        vague = acme_misfit:vague
     """,
     "acme_broken.py": "raise RuntimeError('Its licence has run out.')",
     "acme_misfit.py": """
-        from bridle import Agent, Before, Extension, Middleware
+        from bridle import Agent, Before, Extension, Middleware, tool
         from bridle_middleware import Guardrails, Terms
 
         class Misfit(Middleware):
             order = (Before("PickModel", because="it says so"),)
 
+        @tool
+        def inspect(layer: Misfit) -> str:
+            "No JSON can stand for its parameter."
+
+        vague = Agent("vague", tools=[inspect])
         misfit = Extension(Misfit(), to=["seo"])
         bare = Agent("bare")
         discreet = Extension(Guardrails(input=[Terms("merger")]), to=["email"])
@@ -95,9 +101,10 @@ async def test_the_new_specialist_computes_and_hands_off(tenant, provider):
 async def test_a_broken_plugin_or_a_layer_that_does_not_fit_costs_only_its_own_agent(server, tenant):
     agents = [agent["name"] for agent in await tenant.list("/v1/agents")]
 
-    assert "seo" not in agents and {"ads", "email", "webinars"} < set(agents)
-    broken, misfit = await eventually(lambda: server.logs("agents.disabled"))
-    assert (broken["reason"], misfit["agent"]) == ("Its licence has run out.", "seo")
+    assert not {"seo", "vague"} & set(agents) and {"ads", "email", "webinars"} < set(agents)
+    assert await eventually(lambda: server.logs("Tool inspect"))
+    reasons = {line.get("agent"): line["reason"] for line in server.logs("agents.disabled")}
+    assert (reasons.keys(), reasons[None]) == ({None, "seo", "vague"}, "Its licence has run out.")
 
 
 async def test_the_tenants_policy_holds_for_an_agent_that_declares_no_layer(tenant, provider):

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 
 from bridle.errors import DeclarationError
 from bridle.middleware import Gate, Middleware
+from bridle.models import ToolSpec
 from bridle.plans import Decision
 from bridle.tools import Tool
 
@@ -44,7 +46,6 @@ class Agent:
         all_tools = [*self.own_tools, *(tool for layer in self.middleware for tool in layer.tools)]
         self._check_tools(all_tools)
         self.tools = {tool.name: tool for tool in all_tools}
-        self.tool_specs = tuple(tool.spec for tool in self.tools.values())
         prompts = [instructions, *(layer.instructions for layer in self.middleware)]
         self.instructions = "\n\n".join(prompt.strip() for prompt in prompts if prompt)
         self.input_layers, self.model_layers, self.tool_layers = (
@@ -55,6 +56,10 @@ class Agent:
 
     def __repr__(self) -> str:
         return f"<Agent {self.name}>"
+
+    @cached_property
+    def tool_specs(self) -> tuple[ToolSpec, ...]:
+        return tuple(tool.spec for tool in self.tools.values())
 
     def decisions(self, tool: Tool) -> tuple[Decision, ...]:
         """What a person may decide about this tool, or nothing if it is never put to one."""

@@ -32,7 +32,8 @@ class SchemaTool(Tool):
                 raise InvalidArguments(f"Invalid arguments for {name}. {' '.join(found)}")
             return await function(run, arguments)
 
-        self._declare(name, description, schema, checked, effect, ALL_DECISIONS, timeout)
+        self._declare(name, description, checked, effect, ALL_DECISIONS, timeout)
+        self.schema = schema
 
     def validate(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """They have no types to be converted to, and are checked on their way to the function."""

@@ -6,6 +6,7 @@ import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from enum import StrEnum
+from functools import cached_property
 from typing import Annotated, Any, TypeVar, get_args, get_origin, get_type_hints, overload
 
 import msgspec
@@ -113,16 +114,8 @@ class Tool:
         name, first = function.__name__, _Half(function)
         if unknown := set(fetches) - set(first.parameters):
             raise DeclarationError(f"Tool {name} has no parameter {min(unknown)} to fetch.")
-        # Aliases let a parameter take a name that BaseModel uses itself, such as `copy` or `json`.
-        fields: dict[str, Any] = {
-            f"{parameter}_": (Annotated[hint, Field(alias=parameter)], default)
-            for parameter, (hint, default) in first.parameters.items()
-        }
-        config = ConfigDict(extra="forbid", allow_inf_nan=False)
-        self._arguments: type[BaseModel] = create_model(name, __config__=config, **fields)
-        schema = self._arguments.model_json_schema(schema_generator=_SchemaWithoutTitles)
-        del schema["title"]
-        self._declare(name, inspect.getdoc(function) or "", schema, first, effect, decisions, timeout)
+        self._declare(name, inspect.getdoc(function) or "", first, effect, decisions, timeout)
+        self._parameters = first.parameters
         self.max_calls = max_calls
         self.fetches = fetches
         self.finds_links = finds_links or bool(fetches)
@@ -131,7 +124,6 @@ class Tool:
         self,
         name: str,
         description: str,
-        schema: dict[str, Any],
         first: Callable[[Run, dict[str, Any]], Awaitable[Any]],
         effect: Effect,
         decisions: tuple[Decision, ...],
@@ -141,8 +133,7 @@ class Tool:
             raise DeclarationError(f"Tool {name} needs a docstring, and a name of up to 64 ASCII characters.")
         if not {"approve", "reject"} <= set(decisions) <= set(ALL_DECISIONS):
             raise DeclarationError(f"Tool {name} must allow approve and reject, and may allow edit.")
-        self.name, self.description, self.schema = name, description, schema
-        self.spec = ToolSpec(name, description, msgspec.Raw(msgspec.json.encode(schema)))
+        self.name, self.description = name, description
         self.effect = Effect(effect)
         self.decisions = decisions
         self.timeout = timeout
@@ -151,6 +142,26 @@ class Tool:
 
     def __repr__(self) -> str:
         return f"<Tool {self.name} ({self.effect})>"
+
+    @cached_property
+    def _arguments(self) -> type[BaseModel]:
+        """Made on first use, like the schema: a hundred tools' would take a tenth of a server's start."""
+        # Aliases let a parameter take a name that BaseModel uses itself, such as `copy` or `json`.
+        fields: dict[str, Any] = {
+            f"{parameter}_": (Annotated[hint, Field(alias=parameter)], default)
+            for parameter, (hint, default) in self._parameters.items()
+        }
+        return create_model(self.name, __config__=ConfigDict(extra="forbid", allow_inf_nan=False), **fields)
+
+    @cached_property
+    def schema(self) -> dict[str, Any]:
+        schema = self._arguments.model_json_schema(schema_generator=_SchemaWithoutTitles)
+        del schema["title"]
+        return schema
+
+    @cached_property
+    def spec(self) -> ToolSpec:
+        return ToolSpec(self.name, self.description, msgspec.Raw(msgspec.json.encode(self.schema)))
 
     @property
     def has_halves(self) -> bool:

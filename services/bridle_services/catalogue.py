@@ -1,13 +1,14 @@
 """The agents that a process offers: the specialists, and what other packages and modules add."""
 
+import asyncio
 import importlib
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from importlib.metadata import entry_points
 from types import ModuleType
 
-from bridle import Agent, DeclarationError, Extension
+from bridle import Agent, DeclarationError, Extension, Tool
 from bridle_agents import SPECIALISTS
 from bridle_infra.telemetry import emit, events
 from bridle_middleware import CallLimits, Customize, Guardrails, PersonalData, StructuredOutput, Untrusted
@@ -32,7 +33,9 @@ def load_agents(modules: list[str]) -> dict[str, Agent]:
             # No tenant's data has been read yet, so the message is safe to show.
             emit(events.AgentsDisabled(str(error), module=name), error)
         else:
-            agents |= new
+            agents |= {
+                each: agent for each, agent in new.items() if _can_describe(agent, agent.tools.values())
+            }
             extensions += [each for each in found if isinstance(each, Extension)]
     for layer in _REQUIRED:
         lacking = [name for name, agent in agents.items() if not agent.has(layer.name)]
@@ -40,6 +43,26 @@ def load_agents(modules: list[str]) -> dict[str, Agent]:
     for extension in extensions:
         _extend(agents, extension)
     return agents
+
+
+async def describe_tools(agents: dict[str, Agent]) -> None:
+    """Makes the specialists' schemas between requests, so that neither the start nor a run waits for all."""
+    for name, agent in list(agents.items()):
+        for tool in agent.tools.values():
+            if not _can_describe(agent, [tool]):
+                del agents[name]
+                break
+            await asyncio.sleep(0.002)
+
+
+def _can_describe(agent: Agent, tools: Iterable[Tool]) -> bool:
+    for tool in tools:
+        try:
+            _ = tool.spec
+        except Exception as error:
+            emit(events.AgentsDisabled(f"Tool {tool.name}: {error}"), error, agent=agent.name)
+            return False
+    return True
 
 
 def _sources(modules: list[str]) -> Iterator[tuple[str, Callable[[], object]]]:

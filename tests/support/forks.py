@@ -28,6 +28,7 @@ _FORKS.set_forkserver_preload(
         "bridle_services.commands.database",
         "sqlalchemy.ext.asyncio",
         "pytest",
+        "tests.support.described",
         __name__,
     ]
 )

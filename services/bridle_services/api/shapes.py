@@ -50,11 +50,13 @@ Metadata = Annotated[
 class Body(BaseModel):
     """A request's body. An unknown field is refused, since it is usually a misspelt one."""
 
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", defer_build=True)
 
 
 class Reply(BaseModel):
-    model_config = ConfigDict(from_attributes=True, json_schema_serialization_defaults_required=True)
+    model_config = ConfigDict(
+        defer_build=True, from_attributes=True, json_schema_serialization_defaults_required=True
+    )
 
 
 class Failure(Reply):

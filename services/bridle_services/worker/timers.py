@@ -9,6 +9,7 @@ from bridle_infra.database import DatabaseUnavailable
 from bridle_infra.store.operations.installation import FOLLOW_SECONDS
 from bridle_infra.telemetry import emit, events
 from bridle_infra.telemetry.outages import report_outage
+from bridle_services.catalogue import describe_tools
 from bridle_services.observing import measure_lag
 from bridle_services.worker.opt_outs import forward_opt_outs
 
@@ -40,6 +41,7 @@ async def timers(platform: "Platform") -> AsyncIterator[None]:
         (_FORWARD_SECONDS, forward),
     ]
     tasks = [asyncio.create_task(_every(seconds, work)) for seconds, work in plan]
+    tasks.append(asyncio.create_task(describe_tools(platform.agents)))
     try:
         yield
     finally:
