@@ -10,7 +10,7 @@ DOCS = Path(__file__).parent.parent / "docs"
 TEXT = " ".join(word for page in sorted(DOCS.rglob("*.md")) for word in page.read_text("utf-8").split())
 PACKAGES = {"api": "bridle_services.api", "services": "bridle_services", "infra": "bridle_infra"}
 PACKAGES |= {"layers": "bridle_middleware"}
-UNITS = {"KiB": 10, "MiB": 20}
+UNITS = {"KiB": 10, "MiB": 20, "GiB": 30}
 
 # Each is a piece of the docs, with the place of the number in braces.
 STATEMENTS = """
@@ -44,6 +44,7 @@ not revoked | {infra.store.keys:MOST_KEYS}
 shared with | {infra.store.shares:MOST_SHARES}
 {infra.store.datasets:MOST_DATASETS} uploaded, and {infra.store.datasets:MOST_ATTACHED} attached
 Audiences | {infra.store.audiences:MOST_AUDIENCES}
+{infra.store.artifacts:MOST_ARTIFACTS}, of {infra.store.artifacts:MOST_BYTES_IN_ALL} GiB in all
 up to {infra.connectors.mailing_list:MOST_MEMBERS} addresses
 keeps {infra.connectors.mailing_list:MOST_FIELDS} fields of {infra.connectors.mailing_list:LONGEST_VALUE}
 unpacks to over {infra.datasets.reading.files:MOST_UNPACKED_BYTES} MiB
