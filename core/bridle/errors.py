@@ -39,18 +39,22 @@ class Fault(StrEnum):
     DESTINATION_REFUSED = "destination_refused"
 
 
-class ModelError(RunError):
-    """A model call failed. Layers may retry it or fall back; otherwise it fails the run."""
+_PASSING = (Fault.RATE_LIMITED, Fault.TIMEOUT, Fault.UNAVAILABLE)
 
-    def __init__(self, fault: Fault, message: str, *, retry_after: float | None = None) -> None:
+
+class ModelError(RunError):
+    """A model call failed. Layers may retry it or fall back; otherwise it fails the run.
+
+    `transient` is whether the same request may succeed a little later. By default the fault decides.
+    """
+
+    def __init__(
+        self, fault: Fault, message: str, *, retry_after: float | None = None, transient: bool | None = None
+    ) -> None:
         super().__init__(fault.value, message)
         self.fault = fault
         self.retry_after = retry_after
-
-    @property
-    def transient(self) -> bool:
-        """Whether the same request may succeed a little later."""
-        return self.fault in (Fault.RATE_LIMITED, Fault.TIMEOUT, Fault.UNAVAILABLE)
+        self.transient = fault in _PASSING if transient is None else transient
 
     @property
     def blames_content(self) -> bool:

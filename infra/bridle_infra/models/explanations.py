@@ -34,7 +34,7 @@ def explain(failure: Failure, endpoint: Endpoint) -> ModelError:
         said = f' It said: "{detail}"'
     status = f" (HTTP {failure.status})" if failure.status else ""
     message = f"{endpoint.name}: the provider {failure.cause or cause}{status}. {remedy}{said}"
-    return ModelError(failure.fault, message, retry_after=failure.retry_after)
+    return ModelError(failure.fault, message, retry_after=failure.retry_after, transient=failure.transient)
 
 
 def _platform_remedy(error: ModelError) -> str:

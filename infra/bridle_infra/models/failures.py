@@ -29,6 +29,7 @@ class Failure(Exception):
         remedy: str | None = None,
         status: int | None = None,
         retry_after: float | None = None,
+        transient: bool | None = None,
         blames_signatures: bool = False,
     ) -> None:
         super().__init__(fault.value)
@@ -38,6 +39,7 @@ class Failure(Exception):
         self.remedy = remedy
         self.status = status
         self.retry_after = retry_after
+        self.transient = transient
         self.blames_signatures = blames_signatures
 
     def hide(self, secrets: Iterable[str]) -> None:
@@ -95,6 +97,7 @@ _STATUS_BY_NAME = (
     (_any_of('"code": "[a-z0-9_]*image', "data_residency_mismatch"), 400),
     (_any_of("not_found_error"), 404),
 )
+_SHOULD_RETRY = {"true": True, "false": False}
 _GOOGLE_DELAY = re.compile(r'"retryDelay":\s*"([\d.]+)s"')
 _SECONDS = re.compile(r"\d{1,9}(\.\d+)?", re.ASCII)
 
@@ -107,11 +110,15 @@ def from_response(status: int, headers: Mapping[str, str], body: bytes) -> Failu
     if status == 405 or (status == 404 and is_page):
         return not_an_api("has no model API at that address", status)
     text = "" if is_page else text
+    fault = _fault(status, text)
+    # OpenAI and Anthropic say whether to try again. An empty account stays empty, whatever they say.
+    advice = None if fault is Fault.OUT_OF_CREDIT else _SHOULD_RETRY.get(headers.get("x-should-retry", ""))
     return Failure(
-        _fault(status, text),
+        fault,
         detail=_message(text),
         status=status,
         retry_after=_delay(headers, text),
+        transient=advice,
         blames_signatures=status == 400 and bool(_SIGNATURES.search(text)),
     )
 

@@ -144,3 +144,18 @@ async def test_the_operators_provider_is_trusted_and_stays_private(guarded, prov
     await gateway.close()
     assert "Tell the operator" in message
     assert not any(secret in message for secret in ("sk-", "127.0.0.1", "org-acme"))
+
+
+@pytest.mark.parametrize(
+    ("status", "advice", "transient"),
+    [
+        (500, "false", False),
+        (429, "false", False),
+        (400, "true", True),
+        (500, "?", True),
+        (402, "true", False),
+    ],
+)
+async def test_a_provider_may_say_whether_to_try_again(caller, provider, status, advice, transient):
+    provider.script(Fail(status, headers={"X-Should-Retry": advice}))
+    assert (await caller.failure()).transient is transient
