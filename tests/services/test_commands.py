@@ -178,6 +178,11 @@ async def test_the_doctor_checks_a_tenants_providers(bridle, server, admin, tena
 
     assert (await doctor())[0] == (await doctor("--call"))[0] == 0
     assert await server.sql("SELECT count(*) FROM model_calls WHERE tenant_id = $1", tenant.id) == [(0,)]
+    provider.refusal = lambda request: Fail(503 if "chat" in request.path else 404)
+    assert "was not called, but its provider can be reached" in (await doctor())[1]
+    provider.refusal = lambda _: Fail(503)
+    status, report = await doctor()
+    assert status == 1 and "answers 503" in report
     provider.refusal = lambda _: Fail(401)
     assert (await doctor("--call"))[0] == 1
     assert "Correct api_key in PUT /v1/providers/main" in (await doctor())[1]

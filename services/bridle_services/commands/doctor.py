@@ -177,8 +177,10 @@ class _Doctor:
         if model == "demo/scripted":
             return "is the demo's, and is there only under `bridle serve --demo`"
         endpoint = models.check(model)
-        if not self._calls or model == models.required_routing().embedding:
+        if model == models.required_routing().embedding:
             return await _reach(endpoint)
+        if not self._calls:
+            return f"{await _reach(endpoint)}. --call shows whether it answers"
         request = ModelRequest(
             "", (UserMessage.of("Say OK."),), model=model, purpose="test", max_output_tokens=16
         )
@@ -193,7 +195,7 @@ class _Unusable(Exception):
 async def _reach(endpoint: Endpoint) -> str:
     """Costs nothing. Only OpenAI's protocol has one known way to try a key for free."""
     url, headers = URL(url_of(endpoint)).origin(), {}
-    if endpoint.provider.kind in ("openai", "ollama"):
+    if has_list := endpoint.provider.kind in ("openai", "ollama"):
         url, headers = URL(f"{api_root(endpoint.provider)}/models"), key_headers(endpoint)
     try:
         async with endpoint.outbound.http.get(
@@ -205,4 +207,7 @@ async def _reach(endpoint: Endpoint) -> str:
         raise _Unusable(cause, "this machine's network, or base_url") from None
     if headers and status == 401:
         raise _Unusable("has a key that its provider refuses", "api_key")
-    return "is at a provider that answers; --call tries the model itself"
+    if has_list and status >= 500:
+        cause = f"is at a provider that answers {status} when asked for its models"
+        raise _Unusable(cause, "base_url, unless the provider is down,")
+    return "was not called, but its provider can be reached"
