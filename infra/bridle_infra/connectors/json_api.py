@@ -99,6 +99,17 @@ class JsonApi:
         form: Mapping[str, str] | None = None,
     ) -> Any:
         """A call that changes nothing, so it is tried again after a short wait. With a body it is a POST."""
+        return (await self.read_reply(path, params, json=json, form=form)).body
+
+    async def read_reply(
+        self,
+        path: str,
+        params: Mapping[str, str] | None = None,
+        *,
+        json: Any = None,
+        form: Mapping[str, str] | None = None,
+    ) -> Reply:
+        """`read`, for a caller that needs the headers too."""
         method = "GET" if json is None and form is None else "POST"
         attempt = 0
         while True:
@@ -124,7 +135,7 @@ class JsonApi:
     ) -> Any:
         """One POST, never repeated. No other method would do: aiohttp itself repeats a PUT or a DELETE."""
         try:
-            return await self._exchange(self._call("POST", path, params, json, form), changes=True)
+            return (await self._exchange(self._call("POST", path, params, json, form), changes=True)).body
         except OutcomeUnknown as lost:
             raise OutcomeUnknown(lost.message) from None
 
@@ -161,7 +172,7 @@ class JsonApi:
         fields = None if form is None else dict(form)
         return Call(method, self.base_url + path, dict(params or {}), json, fields, dict(self.headers))
 
-    async def _exchange(self, call: Call, *, changes: bool = False) -> Any:
+    async def _exchange(self, call: Call, *, changes: bool = False) -> Reply:
         await self.sign(call)
         reply = await self._send(call)
         if 300 <= reply.status < 400:
@@ -176,7 +187,7 @@ class JsonApi:
             raise OutcomeUnknown(error.message) if changes and reply.status >= 500 else error
         if reply.body is None and reply.status != 204:
             raise OutcomeUnknown(f"{self.service} did not answer with JSON. Check the connection's URL.")
-        return reply.body
+        return reply
 
     async def _send(self, call: Call) -> Reply:
         """aiohttp's errors hold the URL and the headers, so only their types are passed on."""

@@ -3,7 +3,7 @@
 import html
 import re
 from hashlib import sha256
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import aiohttp
 import msgspec
@@ -96,6 +96,14 @@ class Post(msgspec.Struct, frozen=True):
         return f"wp:action-{action}" in self.links
 
 
+class Listing(NamedTuple):
+    """`withheld` counts the posts of this page that the connection's user may not edit."""
+
+    posts: list[Post]
+    withheld: int
+    more: bool
+
+
 class WordPress(JsonApi):
     """It names routes in the query, which works whatever the site's permalinks are."""
 
@@ -109,20 +117,24 @@ class WordPress(JsonApi):
         self._posts = f"{type}s"
 
     async def get(self, route: str, shape: type[T], **params: str) -> T:
-        body = await self.read("/", {"rest_route": f"/wp/v2/{route}", "context": "edit", **params})
-        return self.shaped(body, shape)
+        return self.shaped((await self._ask(route, params)).body, shape)
 
     async def post(self, post_id: int) -> Post:
         return await self.get(f"{self._posts}/{post_id}", Post, _fields=_WHOLE)
 
     async def posts(
         self, count: int, *, offset: int = 0, status: str | None = None, **filters: str
-    ) -> list[Post]:
+    ) -> Listing:
         """The last to be changed come first."""
         paging = {"per_page": str(count), "offset": str(offset), "orderby": "modified"}
-        return await self.get(
-            self._posts, list[Post], status=status or _ANY_STATUS, _fields=_LISTED, **paging, **filters
-        )
+        query = {"status": status or _ANY_STATUS, "_fields": _LISTED, **paging, **filters}
+        reply = await self._ask(self._posts, query)
+        posts, total = self.shaped(reply.body, list[Post]), reply.headers.get("X-WP-Total", "")
+        # WordPress drops what the user may not edit after it has cut the page, so a short one is no last one.
+        left = int(total) - offset if re.fullmatch("[0-9]{1,15}", total) else None
+        if left is None:
+            return Listing(posts, 0, more=len(posts) == count)
+        return Listing(posts, max(min(left, count) - len(posts), 0), more=left > count)
 
     async def save(self, post_id: int | None, fields: dict[str, str | None]) -> Post:
         """Change a post, or with no id make one. See `write`."""
@@ -135,22 +147,32 @@ class WordPress(JsonApi):
 
     def refusal(self, reply: Reply) -> ToolError:
         code = reply.body.get("code") if isinstance(reply.body, dict) else None
-        # Asking for drafts without a login is a bad parameter to WordPress.
-        if reply.status == 401 or (
-            code == "rest_invalid_param" and "rest_forbidden_status" in str(reply.body)
-        ):
+        status, said = reply.status, reply.message
+        match reply.body:
+            # Asking for drafts without a login or the right is a bad parameter, with the real status inside.
+            case {
+                "data": {
+                    "details": {"status": {"code": "rest_forbidden_status", "data": {"status": int(status)}}}
+                }
+            }:
+                said = f"This user may not edit {self._posts}."
+        if status == 401:
             return ToolError(
                 "WordPress does not accept the login. Its application password is wrong or was revoked, "
                 "or the site's server drops the Authorization header. An owner should save a new one."
             )
         if code == "rest_post_invalid_id":
             return ToolError(f"None of the site's {self._posts} has that id. Check the id and the `type`.")
-        if reply.status == 403 and code:
-            said = self.quote(reply.body.get("message", ""))
-            return ToolError(f"WordPress refused: {said} The connection's user needs a role that may.")
+        if status == 403 and code:
+            return ToolError(
+                f"WordPress refused: {self.quote(said)} The connection's user needs a role that may."
+            )
         if reply.status in (403, 404) and not code:
             return ToolError(
                 f"The site answered {reply.status} in place of WordPress. "
                 "Check the connection's URL, and that no firewall or plugin blocks the REST API."
             )
         return super().refusal(reply)
+
+    async def _ask(self, route: str, params: dict[str, str]) -> Reply:
+        return await self.read_reply("/", {"rest_route": f"/wp/v2/{route}", "context": "edit", **params})

@@ -239,6 +239,18 @@ async def test_a_role_that_may_not_is_refused_before_anyone_is_asked(tenant, ask
     assert "needs a role" in await result_of(tenant, await ask("update", post_id=theirs["id"], title="Mine"))
 
 
+async def test_an_authors_list_goes_on_past_the_posts_of_others(tenant, use, blog, title):
+    await tenant.put("/v1/connections/blog", blog.connection("author"))
+    own = {(await blog.by_hand("posts", {"title": title}, user="author"))["id"]}
+    for _ in range(20):
+        await blog.by_hand("posts", {"title": title})
+    first = await use("list_wordpress_posts", search=title)
+    last = await use("list_wordpress_posts", search=title, offset=first["next_offset"])
+    assert {post["id"] for post in first["posts"] + last["posts"]} == own and "next_offset" not in last
+    assert f"left {20 - len(first['posts'])} out" in first["notes"][0]
+    assert "needs a role" in await use("list_wordpress_posts", type="page", expect=422)
+
+
 async def test_a_password_is_never_set_to_cross_the_internet_unencrypted(tenant):
     connection = {"kind": "wordpress", "base_url": "http://blog.example", "username": "me", "password": "x"}
     assert "https://" in json.dumps(await tenant.put("/v1/connections/blog", connection, expect=422))

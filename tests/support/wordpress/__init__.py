@@ -25,7 +25,7 @@ class Blog:
         """What a person does in WordPress."""
         login = aiohttp.encode_basic_auth(user, self.backend.passwords[user])
         query = {"rest_route": f"/wp/v2/{route}", "context": "edit", **query}
-        status, body = await self.backend.answer("POST" if fields else "GET", query, login, fields)
+        status, body, _ = await self.backend.answer("POST" if fields else "GET", query, login, fields)
         assert status < 300, body
         return body
 
@@ -37,9 +37,11 @@ class Blog:
             fault = self.faults.pop(0) if self.faults else None
         if fault != "lose request":
             login = request.headers.get("Authorization", "")
-            status, body = await self.backend.answer(request.method, dict(request.query), login, fields)
+            status, body, total = await self.backend.answer(
+                request.method, dict(request.query), login, fields
+            )
         if fault:
             await asyncio.sleep(60 if fault == "hang" else 0)
             request.transport.abort()
             return web.Response()
-        return web.json_response(body, status=status)
+        return web.json_response(body, status=status, headers={} if total is None else {"X-WP-Total": total})

@@ -17,6 +17,10 @@ class FakeWordPress:
         self._posts, self._ids = {}, count(1)
 
     async def answer(self, method, query, login, fields):
+        """The status, the body and the X-WP-Total header."""
+        return (*self._answer(method, query, login, fields), None)[:3]
+
+    def _answer(self, method, query, login, fields):
         assert query.keys() <= _QUERY and int(query.get("per_page", 1)) <= 100
         users = {aiohttp.encode_basic_auth(*pair): pair[0] for pair in self.passwords.items()}
         if not (user := users.get(login)):
@@ -25,7 +29,7 @@ class FakeWordPress:
             return 200, {"capabilities": {"edit_posts": True}}
         kind, post_id = re.fullmatch(r"/wp/v2/(posts|pages)(?:/(\d+))?", query["rest_route"]).groups()
         if method == "GET" and not post_id:
-            return 200, [_shown(post, user, query) for post in self._listed(kind, query)]
+            return self._listed(kind, query, user)
         if post_id:
             post = self._posts.get(int(post_id))
             if not post or post["kind"] != kind:
@@ -39,7 +43,10 @@ class FakeWordPress:
             self._save(post, fields, user)
         return 200, _shown(post, user, query)
 
-    def _listed(self, kind, query):
+    def _listed(self, kind, query, user):
+        if kind == "pages" and user != "editor":
+            cause = {"code": "rest_forbidden_status", "data": {"status": 403}}
+            return 400, {"code": "rest_invalid_param", "data": {"details": {"status": cause}}}
         posts = [
             post
             for post in self._posts.values()
@@ -48,7 +55,9 @@ class FakeWordPress:
             and query.get("search", "").lower() in (post["title"] + post["content"]).lower()
         ]
         ordered = posts if query.get("order") == "asc" else posts[::-1]
-        return ordered[int(query.get("offset", 0)) :][: int(query.get("per_page", 10))]
+        page = ordered[int(query.get("offset", 0)) :][: int(query.get("per_page", 10))]
+        shown = [_shown(post, user, query) for post in page if user in ("editor", post["author"])]
+        return 200, shown, str(len(posts))
 
     def _save(self, post, fields, user):
         assert fields.keys() <= {*_TEXTS, "slug", "status", "date_gmt", "password"}

@@ -26,7 +26,7 @@ class RealWordPress:
     async def answer(self, method, query, login, fields):
         options = {"params": query, "json": fields, "headers": {"Authorization": login}}
         async with aiohttp.request(method, self.url, **options) as reply:
-            return reply.status, await reply.json()
+            return reply.status, await reply.json(), reply.headers.get("X-WP-Total")
 
 
 @contextmanager

@@ -69,7 +69,7 @@ async def create_post(run: Run, change: Change) -> Any:
 
     async def attempt(in_doubt: bool) -> Post:
         site = change.open(run)
-        for listed in await site.posts(100):
+        for listed in (await site.posts(100)).posts:
             if not same(listed.title.raw, change.fields["title"] or ""):
                 continue
             if await asyncio.to_thread(change.shows_in, post := await site.post(listed.id)):

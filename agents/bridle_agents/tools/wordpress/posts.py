@@ -18,6 +18,7 @@ ConnectionName = Annotated[str | None, Field(max_length=100)]
 Offset = Annotated[int, Field(ge=0, le=1_000_000)]
 
 _LISTED = 20
+_WITHHELD = "WordPress left {} out of this page, which the connection's user may not edit."
 _PART = 12_000
 
 
@@ -39,7 +40,7 @@ async def list_wordpress_posts(
     """List or search the posts and drafts of our WordPress blog, by when they last changed."""
     _, site = open_site(run, connection, type)
     filters = {"order": "asc" if oldest_first else "desc"} | ({"search": search} if search else {})
-    posts = await site.posts(_LISTED + 1, offset=offset, status=status, **filters)
+    posts, withheld, more = await site.posts(_LISTED, offset=offset, status=status, **filters)
     return {
         "posts": [
             {
@@ -49,9 +50,12 @@ async def list_wordpress_posts(
                 "changed": (post.modified_gmt or "")[:10],
                 "url": post.link,
             }
-            for post in posts[:_LISTED]
+            for post in posts
         ],
-        **without_empty(next_offset=offset + _LISTED if len(posts) > _LISTED else None),
+        **without_empty(
+            next_offset=offset + _LISTED if more else None,
+            notes=[_WITHHELD.format(withheld)] if withheld else None,
+        ),
     }
 
 
