@@ -98,6 +98,16 @@ async def test_a_call_that_outlasts_its_time_is_in_doubt(monkeypatch, older):
     assert network.posts == ["Hi"]
 
 
+@pytest.mark.parametrize(("older", "names"), [(False, ["a", "b", "c"]), (True, ["a", "b"])])
+async def test_an_empty_cursor_ends_the_list_only_in_the_older_protocol(older, names):
+    outbound = Outbound(["127.0.0.1"])
+    async with Network(older=older) as network:
+        network.pages = {None: (["a"], "1"), "1": ([], "2"), "2": (["b"], ""), "": (["c"], None)}
+        tools = await (await McpConnection(**network.connection).server(outbound)).tools()
+    await outbound.close()
+    assert list(tools) == names
+
+
 def test_the_server_starts_without_the_sdk():
     script = "import sys, bridle_services.api.mcp.routes; sys.exit('mcp' in sys.modules)"
     subprocess.run([sys.executable, "-c", script], check=True)

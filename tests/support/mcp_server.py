@@ -11,6 +11,7 @@ from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp_types import ToolAnnotations
 from pydantic import Field
+from starlette.responses import JSONResponse
 
 TOKEN = "mcp-planted-token-0123456789"
 
@@ -24,11 +25,13 @@ class Network:
 
     Each of `faults` befalls one tool call: a status to answer with, or `lose reply`, which carries it out.
     While `status` is set, it is the answer to everything. A post waits for `hold`, once it has been made.
+    `pages` holds, by cursor, the names that a page lists and the cursor that it gives.
     """
 
     def __init__(self, *, older=False):
         self.older, self.token, self.status = older, TOKEN, None
         self.posts, self.faults, self.requests = [], [], []
+        self.pages = {}
         self.hold, self.holding = None, asyncio.Event()
         self.sdk = MCPServer("network", log_level="CRITICAL")
         self.define_post("Publish a post.")
@@ -100,6 +103,8 @@ class Network:
         async def lose(message):
             pass
 
+        if fault is None and self.pages and body.get("method") == "tools/list":
+            return await self._page(body)(scope, replay, send)
         if fault is None:
             return await self._app(scope, replay, send)
         if fault == "lose reply":
@@ -108,6 +113,13 @@ class Network:
         said = [(b"content-type", kind), (b"location", b"/elsewhere")]
         await send({"type": "http.response.start", "status": status, "headers": said})
         return await send({"type": "http.response.body"})
+
+    def _page(self, body):
+        names, cursor = self.pages[body.get("params", {}).get("cursor")]
+        tools = [{"name": name, "inputSchema": {"type": "object"}} for name in names]
+        result = {"tools": tools, "resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
+        result |= {} if cursor is None else {"nextCursor": cursor}
+        return JSONResponse({"jsonrpc": "2.0", "id": body["id"], "result": result})
 
 
 async def listed(tenant, name="net"):

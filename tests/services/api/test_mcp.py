@@ -216,6 +216,15 @@ async def test_a_call_that_was_told_to_slow_down_is_made_again(tenant, network, 
     assert (statuses(run), network.posts) == (["done"], ["Hi"])
 
 
+@pytest.mark.parametrize("older", [True])
+async def test_a_call_whose_session_has_ended_is_made_in_a_new_one(tenant, network, ask):
+    network.faults = [404]
+    run = await approve(tenant, await ask(text="Hi"))
+    calls = [each for each in network.requests if each["body"].get("method") == "tools/call"]
+    sessions = {each["headers"]["mcp-session-id"] for each in calls}
+    assert (statuses(run), network.posts, len(sessions)) == (["done"], ["Hi"], 2)
+
+
 async def test_a_revoked_token_is_explained_and_not_retried(tenant, network, ask):
     first, second = await ask(text="Hi"), await ask(text="Hi")
     network.faults = [403]

@@ -13,6 +13,7 @@ import mcp_types as types
 import msgspec
 from mcp import Client, ClientSession, MCPError
 from mcp.client.streamable_http import streamable_http_client
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from bridle import OutcomeUnknown, StalePlan, ToolError
 from bridle.text import clean
@@ -141,7 +142,9 @@ class McpServer:
 async def _listed(session: ClientSession) -> list[types.Tool]:
     page = await session.list_tools()
     tools = list(page.tools)
-    while page.next_cursor and len(tools) <= _MOST_TOOLS:
+    # Since 2026-07-28 an empty cursor is one like any other. Older servers end their lists with it.
+    ends = (None,) if session.protocol_version in MODERN_PROTOCOL_VERSIONS else (None, "")
+    while page.next_cursor not in ends and len(tools) <= _MOST_TOOLS:
         page = await session.list_tools(params=types.PaginatedRequestParams(cursor=page.next_cursor))
         tools += page.tools
     if len(tools) > _MOST_TOOLS:

@@ -132,6 +132,9 @@ def _refusal(reply: aiohttp.ClientResponse) -> ToolError | None:
             f"{answered}: the token is missing, expired or revoked, or lacks the right. Trying again will "
             "not help. An owner should save the connection with a new `token`."
         )
+    if reply.status == 404 and "mcp-session-id" in reply.request_info.headers:
+        # As after the server's restart. Another attempt starts a new session, as the protocol asks.
+        return ToolError(f"{answered}: it has ended the session.", transient=True)
     if reply.status in (408, 429) or reply.status >= 500:
         return ToolError(f"{answered}.", transient=True, retry_after=retry_after(reply.headers))
     return None
