@@ -18,6 +18,7 @@ class Mail:
     recipients: list[str]
     raw: bytes
     encrypted: bool
+    options: list[str]
 
     @cached_property
     def message(self) -> EmailMessage:
@@ -122,7 +123,7 @@ class Mailbox:
         if self._login and not session.authenticated:
             return "530 Authentication required"
         if not self.sender_reply:
-            envelope.mail_from = address
+            envelope.mail_from, envelope.mail_options = address, options
         return self.sender_reply or "250 OK"
 
     async def handle_RCPT(self, server, session, envelope, address, options):
@@ -135,8 +136,11 @@ class Mailbox:
         reply = self.scripted("DOT", envelope.rcpt_tos[0])
         if reply and reply[0] in "45":
             return reply
+        options = list(envelope.mail_options)
         encrypted = server.transport.get_extra_info("ssl_object") is not None
-        self.mails.append(Mail(envelope.mail_from, list(envelope.rcpt_tos), envelope.content, encrypted))
+        self.mails.append(
+            Mail(envelope.mail_from, list(envelope.rcpt_tos), envelope.content, encrypted, options)
+        )
         server.taken += 1
         self._arrived.set()
         if self.hold and not self.hold.is_set():

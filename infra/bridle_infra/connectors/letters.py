@@ -6,8 +6,9 @@ out could differ from the one that was approved.
 
 import re
 from binascii import b2a_qp
+from datetime import UTC, datetime
 from email.header import Header
-from email.utils import formataddr, formatdate
+from email.utils import format_datetime, formataddr
 from uuid import uuid4
 
 from bridle_infra.connectors.addresses import Address
@@ -45,7 +46,9 @@ class Letter:
     def addressed_to(self, mailbox: str) -> tuple[str, bytes]:
         """A new Message-ID, and the mail that carries it."""
         message_id = f"<{uuid4().hex}@{self.sender.domain}>"
-        headers = f"Date: {formatdate(usegmt=True)}\r\nMessage-ID: {message_id}\r\nTo: {mailbox}\r\n"
+        headers = (
+            f"Date: {format_datetime(datetime.now(UTC))}\r\nMessage-ID: {message_id}\r\nTo: {mailbox}\r\n"
+        )
         return message_id, headers.encode() + self._shared
 
 
@@ -59,7 +62,8 @@ def _part(subtype: str, text: str) -> str:
 def _from(sender: Address) -> str:
     if _is_plain(sender.name):
         return formataddr((sender.name, sender.mailbox))
-    return f"{_encoded('From', sender.name)} <{sender.mailbox}>"
+    # RFC 2047 allows 76 characters on a line with an encoded word, so the address gets its own.
+    return f"{_encoded('From', sender.name)}\r\n <{sender.mailbox}>"
 
 
 def _is_plain(text: str) -> bool:

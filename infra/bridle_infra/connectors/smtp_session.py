@@ -24,7 +24,8 @@ _GOODBYE_SECONDS = 2
 class SmtpSession:
     """One connection for many mails. `open` is apart from `send`, so that it can precede an intent.
 
-    `verdict_timeout` is the longer one, since giving up on a verdict leaves a mail in doubt.
+    `verdict_timeout` is the longer one, since giving up on a verdict leaves a mail in doubt. RFC 5321
+    would wait ten minutes, lest a mail be sent twice. Here none is, and a cancel or a deploy waits for it.
     """
 
     def __init__(
@@ -123,7 +124,8 @@ class SmtpSession:
         client = self._client
         if self.is_open and not mailbox.isascii() and not client.supports_extension("smtputf8"):
             raise ToolError("The server cannot carry addresses with non-ASCII letters before the @-sign.")
-        await client.mail(sender, options=[] if mailbox.isascii() else ["SMTPUTF8"])
+        # Such an address makes the To header 8-bit. A server with the first extension has the second too.
+        await client.mail(sender, options=[] if mailbox.isascii() else ["SMTPUTF8", "BODY=8BITMIME"])
         await client.rcpt(mailbox, encoding="utf-8")
         reply = await client.execute_command(b"DATA")
         if reply.code != 354:

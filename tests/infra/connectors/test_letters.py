@@ -34,3 +34,12 @@ def test_what_is_read_is_what_was_written(subject, text):
     assert message.get_content() == re.sub(r"\r\n?|\n", "\r\n", f"{text}\n")
     assert raw.endswith(b"\r\n")
     assert all(re.fullmatch(rb"[\t -~]{0,998}", line) for line in raw.split(b"\r\n"))
+
+
+def test_the_date_and_an_encoded_sender_take_the_forms_that_may_be_generated():
+    sender = Address("newsletter@backerei-muller.example", "Bäckerei Müller und Söhne")
+    _, raw = Letter(sender, "Grüße " * 20, "Hi").addressed_to("a@example.com")
+    assert re.match(rb"Date: \w{3}, \d\d \w{3} \d{4} \d\d:\d\d:\d\d \+0000\r\n", raw)
+    assert max(len(line) for line in raw.split(b"\r\n") if b"=?" in line) <= 76
+    [read] = email.message_from_bytes(raw, policy=email.policy.default)["From"].addresses
+    assert (read.display_name, read.addr_spec) == (sender.name, sender.mailbox)

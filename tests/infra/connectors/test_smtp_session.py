@@ -162,3 +162,12 @@ async def test_an_address_that_the_server_cannot_carry_fails_alone(outbound):
             await session.send(LETTER, "zoë@example.com")
         await session.send(LETTER, ANN)
     assert mailbox.recipients == [ANN]
+
+
+async def test_only_a_mail_with_8_bit_headers_is_declared_as_one(outbound):
+    async with Mailbox() as mailbox, SmtpSession(to(mailbox), outbound) as session:
+        await session.open()
+        for address in ("zoë@example.com", ANN):
+            await session.send(LETTER, address)
+    declared = [(mail.raw.isascii(), mail.options) for mail in mailbox.mails]
+    assert declared == [(False, ["SMTPUTF8", "BODY=8BITMIME"]), (True, [])]
