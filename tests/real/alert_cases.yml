@@ -21,6 +21,17 @@ tests:
     promql_expr_test:
       - {expr: ALERTS, eval_time: 30m, exp_samples: []}
 
+  - name: the first refusal of the operator's key is raised, and an old one is not
+    interval: 1m
+    input_series:
+      - {series: 'up{job="bridle", instance="a"}', values: 1+0x40}
+      - {series: 'bridle_model_calls_total{instance="a", keys="platform", error="provider_auth"}', values: _x15 1+0x25}
+      - {series: 'up{job="bridle", instance="b"}', values: _x30 1+0x10}
+      - {series: 'bridle_model_calls_total{instance="b", keys="platform", error="provider_auth"}', values: _x30 7+0x10}
+    promql_expr_test:
+      - {expr: count(ALERTS), eval_time: 17m, exp_samples: [{labels: "{}", value: 1}]}
+      - {expr: ALERTS, eval_time: 33m, exp_samples: []}
+
   - name: with no node, that alone is raised
     interval: 1m
     input_series: []

@@ -39,7 +39,13 @@ def prometheus(folder, nodes):
     (folder / "prometheus.yml").write_text(yaml.safe_dump(config))
     shutil.copy(DEPLOY / "prometheus/alerts.yml", folder)
     port = servers.free_port()
-    command = [servers.binary("prometheus"), f"--web.listen-address=127.0.0.1:{port}", "--log.level=error"]
+    command = [
+        servers.binary("prometheus"),
+        f"--web.listen-address=127.0.0.1:{port}",
+        "--config.file=prometheus.yml",
+        "--storage.tsdb.path=data",
+        "--log.level=error",
+    ]
     with subprocess.Popen(command, cwd=folder) as process:
         try:
             servers.wait_until(lambda: servers.accepts(port), process)

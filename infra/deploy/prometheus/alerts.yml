@@ -64,10 +64,15 @@ groups:
           advice: Check the vendor's status, and have tenants put another vendor's model in their routing.
 
       - alert: BridlePlatformKeyRefused
+        # A series begins with its first refusals already counted, which `increase` cannot see.
         expr: |
           sum by (provider, error) (
-            increase(bridle_model_calls_total{keys="platform", error=~"provider_auth|provider_out_of_credit"}[10m])
-          ) > 0
+            increase(bridle_model_calls_total{keys="platform", error=~"provider_auth|provider_out_of_credit"}[10m]) > 0
+            or (
+              bridle_model_calls_total{keys="platform", error=~"provider_auth|provider_out_of_credit"}
+              unless bridle_model_calls_total offset 10m
+            ) and on (instance) up{job="bridle"} offset 10m == 1
+          )
         labels: {severity: page}
         annotations:
           summary: "{{ $labels.provider }} refuses the operator's key with {{ $labels.error }}."
