@@ -74,12 +74,16 @@ class BraveConnection(SearchConnection):
         # `offset` counts pages. A spell check would swap a brand's name for a common word.
         params = {"q": query.text, "count": "10", "offset": str(query.page - 1), "spellcheck": "false"}
         params |= {"freshness": f"p{query.period[0]}"} if query.period else {}
+        language, _, country = (query.locale or "").partition("-")
+        note = ""
         if query.locale:
-            language, _, country = query.locale.lower().partition("-")
             params["search_lang"] = _BRAVE_LANGUAGES.get(query.locale.lower()) or _BRAVE_LANGUAGES.get(
                 language, language
             )
-            params |= {"country": country.upper()} if country else {}
+            # It takes no country to mean the US, and refuses one that it does not list.
+            params["country"] = country if country in _BRAVE_COUNTRIES.split() else "ALL"
+            if country and country != params["country"]:
+                note = f"Brave cannot search from {country}, so these are from all countries."
         if not query.news:
             params |= {"result_filter": "web,query", "text_decorations": "false"}
         body = await api.read(f"/res/v1/{'news' if query.news else 'web'}/search", params)
@@ -88,7 +92,7 @@ class BraveConnection(SearchConnection):
             Hit(_plain(each.title), each.url or "", _plain(each.description), (each.page_age or "")[:10])
             for each in (reply.web.results if reply.web else reply.results)
         ]
-        return Hits(hits, reply.query.more_results_available if reply.query else None)
+        return Hits(hits, reply.query.more_results_available if reply.query else None, note)
 
 
 class SearxngConnection(SearchConnection):
@@ -137,6 +141,10 @@ class SearxngConnection(SearchConnection):
         return Hits(hits, note=f"Some engines failed ({silent})." if silent else "")
 
 
+_BRAVE_COUNTRIES = (
+    "AR AT AU BE BR CA CH CL CN DE DK ES FI FR GB HK ID IN IT JP KR MX MY NL NO NZ PH PL PT RU SA SE TR TW "
+    "US ZA"
+)
 _BRAVE_LANGUAGES = {
     "ja": "jp",
     "no": "nb",

@@ -185,6 +185,13 @@ async def test_money_is_exact(we, google, meta, currency, amount, micros, units,
     assert (budget["amountMicros"], campaign["daily_budget"], spends) == (micros, units, months)
 
 
+async def test_a_currency_whose_unit_meta_does_not_publish_is_never_guessed(we, meta):
+    meta.account["currency"] = "LKR"
+    campaign = meta.add("Campaign", name="Shoes", daily_budget=90_000)
+    said = await we.refused("set_ad_budget", target="Shoes", amount=500, currency="LKR", connection="meta")
+    assert "use Ads Manager" in said and campaign["daily_budget"] == 90_000
+
+
 async def test_what_cannot_be_done_as_written_is_refused_before_anyone_is_asked(we, google, meta):
     meta.account["currency"] = "TWD"
     campaign = meta.add("Campaign", name="Shoes")

@@ -136,6 +136,15 @@ async def test_brave_is_searched_page_by_page(tenant, use, site, brave):
     assert await use("search_web", query="nothing") == {"source": "brave", "results": []}
 
 
+async def test_brave_searches_all_countries_for_a_locale_whose_own_it_lacks(use, brave):
+    irish, german = [await use("search_web", query="acme", locale=each) for each in ("en-IE", "de")]
+    assert [(each["search_lang"], each["country"]) for each in brave.queries] == [
+        ("en", "ALL"),
+        ("de", "ALL"),
+    ]
+    assert "all countries" in irish["notes"][0] and "notes" not in german
+
+
 async def test_brave_is_tried_again_only_when_it_throttles(use, brave):
     brave.faults = ["RATE_LIMITED"]
     assert (await use("search_web", query="acme"))["results"]

@@ -4,6 +4,7 @@ from decimal import Decimal
 
 from bridle import ToolError
 
+# From its table of currency offsets. Accounts can also be in LKR, for which the table gives none.
 _WHOLE = "CLP COP CRC HUF IDR ISK JPY KRW PYG TWD VND"
 _HUNDREDTHS = (
     "AED ARS AUD BDT BGN BHD BOB BRL CAD CHF CNY CZK DKK DZD EGP EUR GBP GTQ HKD HNL ILS INR JOD KES MOP "
@@ -25,5 +26,8 @@ def from_units(units: int, currency: str) -> Decimal:
 
 def _places(currency: str) -> int:
     if currency not in _PLACES:
-        raise ToolError(f"Bridle does not know Meta's unit for {currency}, so it handles no budgets in it.")
+        raise ToolError(
+            f"Bridle does not know Meta's unit for {currency}, and a guess could spend 100 times too much. "
+            "So it handles no budgets in it: use Ads Manager."
+        )
     return _PLACES[currency]
