@@ -1,5 +1,6 @@
 """What a tenant says about itself. Layers and tools get it with `run.use(Brand)`."""
 
+import re
 from contextlib import suppress
 from typing import Annotated
 from urllib.parse import urlsplit
@@ -20,9 +21,10 @@ def _known_zone(name: str) -> str:
 
 def _host(site: str) -> str:
     host = urlsplit(site.strip() if "://" in site else f"//{site.strip()}").hostname
-    if not host or " " in host:
-        raise ValueError("must be a site's name or address, such as example.com")
-    return host.rstrip(".").encode("idna").decode()
+    with suppress(UnicodeError):
+        if re.fullmatch(r"[\w*.-]+", name := (host or "").rstrip(".").encode("idna").decode()):
+            return name
+    raise ValueError("must be a site's name or address, such as example.com")
 
 
 TimeZone = Annotated[str, Field(max_length=100), AfterValidator(_known_zone)]

@@ -81,7 +81,10 @@ class Outbound(AbstractResolver):
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_UNSPEC
     ) -> list[ResolveResult]:
         """The addresses of `host` that may be reached. Protocols other than HTTP connect to these."""
-        found = await self._resolver.resolve(host, port, family)
+        try:
+            found = await self._resolver.resolve(host, port, family)
+        except UnicodeError:  # An empty or overlong label, which callers should see as any unknown name.
+            raise socket.gaierror(socket.EAI_NONAME, "Not a valid host name") from None
         permitted = [each for each in found if self._permits(host, each["host"], port)]
         if not permitted:
             raise DestinationRefused(host, port)

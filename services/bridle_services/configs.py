@@ -118,10 +118,11 @@ class Configs:
         """The tenant's settings as of `revision`, or newer."""
         config = self._cache.get(tenant.id)
         if config is None or config.snapshot.revision < revision:
-            config = self._cache[tenant.id] = TenantConfig(
-                tenant, await tenant.settings.load(), self._gateway, self._agents, self._clients
-            )
+            config = self._cache[tenant.id] = self.read(tenant, await tenant.settings.load())
         return config
+
+    def read(self, tenant: TenantStore, snapshot: Snapshot) -> TenantConfig:
+        return TenantConfig(tenant, snapshot, self._gateway, self._agents, self._clients)
 
     def forget(self, tenant_id: str) -> None:
         self._cache.pop(tenant_id, None)

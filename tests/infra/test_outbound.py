@@ -18,6 +18,7 @@ class FakeResolver(AbstractResolver):
         self.addresses = addresses
 
     async def resolve(self, host, port=0, family=socket.AF_INET):
+        host.encode("idna")  # As the real one does.
         common = {"hostname": host, "port": port, "proto": 0, "flags": socket.AI_NUMERICHOST}
         return [
             {**common, "host": address, "family": socket.AF_INET6 if ":" in address else socket.AF_INET}
@@ -58,6 +59,12 @@ def serve(stack):
         return server
 
     return serve
+
+
+@pytest.mark.parametrize("host", ["a..test", f"{'a' * 70}.test"])
+async def test_a_name_that_dns_cannot_hold_is_an_unknown_name(guard, host):
+    with pytest.raises(aiohttp.ClientError):
+        await guard().fetch(f"http://{host}", max_bytes=1)
 
 
 PRIVATE = """127.0.0.1 0.0.0.0 10.1.2.3 172.16.0.1 192.168.1.1 169.254.1.1 100.64.0.1 198.18.0.1 224.0.0.1

@@ -1,11 +1,13 @@
 """Saving, showing and removing a tenant's settings, which is the same for every kind."""
 
 from collections.abc import Callable
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, cast
 
 from fastapi import APIRouter
-from pydantic import BaseModel, ConfigDict, Field
+from fastapi.exceptions import RequestValidationError
+from msgspec.structs import replace
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from bridle_infra.credentials import Credentials
 from bridle_infra.store.settings import Setting, Snapshot
@@ -59,13 +61,29 @@ async def save(
     secrets: Callable[[Snapshot], dict[str, str]] = lambda _: {},
 ) -> Setting:
     """`secrets` is asked again if another change gets in first, so it always judges the latest settings."""
-    settings = caller.tenant.settings
     while True:
-        seen = await settings.load()
+        seen = await caller.tenant.settings.load()
         check_room(kind, name, [each.name for each in seen.of_kind(kind)])
-        if saved := await settings.put(seen, kind, name, body, secrets(seen)):
-            emit(events.SettingSaved(kind, name))
+        if saved := await put(caller, seen, kind, name, body, secrets(seen)):
             return saved
+
+
+async def put(
+    caller: Caller, seen: Snapshot, kind: str, name: str, body: dict[str, Any], secrets: dict[str, str]
+) -> Setting | None:
+    """None if another change got in first.
+
+    It is read back before it is stored, since one setting that cannot be read stops the whole tenant.
+    """
+    at = datetime.now(UTC)
+    settings = seen.settings | {(kind, name): Setting(kind, name, body, secrets, at, at)}
+    try:
+        caller.platform.configs.read(caller.tenant, replace(seen, settings=settings))
+    except ValidationError as error:
+        raise RequestValidationError(error.errors()) from None
+    if saved := await caller.tenant.settings.put(seen, kind, name, body, secrets):
+        emit(events.SettingSaved(kind, name))
+    return saved
 
 
 async def save_credentials(caller: Caller, kind: str, name: str, given: Credentials) -> SavedCredentials:

@@ -23,6 +23,17 @@ async def test_a_drafted_profile_changes_nothing_until_an_owner_applies_it(tenan
     assert await tenant.get("/v1/brand") == before | profile | {"banned_terms": ["cheap", "epic"]}
 
 
+async def test_a_site_that_could_not_be_read_back_is_refused(tenant):
+    before = await tenant.put("/v1/brand", {"sites": ["https://Bücher.example./a"]})
+    assert before["sites"] == ["xn--bcher-kva.example"]
+
+    # The last is within the limit as it is typed, and over it as it is stored.
+    for site in (".", "[::1]", "a\xa0b.example", "a..example", "ü." * 900):
+        await tenant.put("/v1/brand", {"sites": [site]}, expect=422)
+        await tenant.patch("/v1/brand", {"sites": [site]}, expect=422)
+    assert await tenant.get("/v1/brand") == before
+
+
 async def test_a_calendar_keeps_the_brands_time_when_the_clocks_change(tenant):
     await tenant.put("/v1/brand", {"time_zone": "Europe/Berlin"})
     text = '=1+1; "quoted", 春\nEND:VEVENT'

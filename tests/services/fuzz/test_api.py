@@ -4,6 +4,7 @@ import asyncio
 import json
 import random
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -52,24 +53,37 @@ def bugs_in(server):
     }
 
 
+def requests_by_route(server):
+    return Counter((line["method"], line.get("route")) for line in server.logs('"request.finished"'))
+
+
 async def run_schemathesis(server, scene, folder, seed):
     ids = {name: values for name, values in scene.ids.items() if name != "tenant_id"}
     known = ids | {"agent": ["lab", "email"], "name": ["twin", "daily"]}
     awkward = [text for text in TEXTS + MOMENTS[:-2] if text.isprintable() if len(text) < 100]
+    sendable = [text for text in awkward if text.isascii() and text.strip()]
     settings = [
-        "cache.enabled = false\nmax-redirects = 0\nmax-stream-events = 1",
+        "cache.enabled = false\nmax-redirects = 0\nmax-stream-events = 1\nrequest-timeout = 120",
         'checks.not_a_server_error.expected-statuses = ["2xx", "3xx", "4xx", "502"]',  # 502: a fenced host.
         'generation.dictionaries.string = { dictionary = "awkward", probability = 0.2 }',
         *(
             f"dictionaries.{name}.values = {json.dumps(values, ensure_ascii=False)}"
-            for name, values in (known | {"awkward": awkward}).items()
+            for name, values in (known | {"awkward": awkward, "sendable": sendable}).items()
         ),
         *(f'parameters."path.{name}" = {{ dictionary = "{name}", probability = 0.8 }}' for name in known),
         'parameters."query.wait" = 0',
+        'parameters."header.last-event-id" = { dictionary = "sendable", probability = 0.2 }',
+        # A stream may have nothing to say, and stays open.
+        '[[operations]]\ninclude-path-regex = "/(events|stream)$"\nrequest-timeout = 2',
     ]
-    (folder / "openapi.json").write_text(json.dumps(await scene.tenant.get("/openapi.json")))
+    document = await scene.tenant.get("/openapi.json")
+    # The other test spoils the headers that all routes share. Here a repeated Idempotency-Key would
+    # keep requests from their routes.
+    for operation in (each for methods in document["paths"].values() for each in methods.values()):
+        operation["parameters"] = [each for each in operation["parameters"] if "$ref" not in each]
+    (folder / "openapi.json").write_text(json.dumps(document))
     (folder / "schemathesis.toml").write_text("\n".join(settings))
-    depth = ["--phases=coverage,fuzzing", "--max-examples=20", "--max-time=720"]
+    depth = ["--phases=coverage,fuzzing", "--max-examples=50"]
     if not DEEP:
         names = sorted(each.name for each in await operations_of(scene.tenant))
         chosen = "|".join(random.Random(seed).sample(names, 15))
@@ -77,8 +91,8 @@ async def run_schemathesis(server, scene, folder, seed):
     process = await asyncio.create_subprocess_exec(
         *(SCHEMATHESIS, "run", "openapi.json", f"--url={server.url}", *depth),
         *(f"--seed={SEED}", f"--checks={CHECKS}", "--no-shrink", "--continue-on-failure", "--warnings=off"),
-        *("--generation-database=none", "--suppress-health-check=all", "--request-timeout=120"),
-        *("--generation-with-security-parameters=false", "--exclude-path-regex=/(events|stream)$"),
+        *("--generation-database=none", "--suppress-health-check=all"),
+        "--generation-with-security-parameters=false",
         *(f"--header=Authorization: Bearer {ADMIN_KEY}", f"--header=Bridle-Tenant: {scene.tenant.id}"),
         cwd=folder,
         env={},  # And so no proxy.
@@ -99,10 +113,15 @@ async def run_schemathesis(server, scene, folder, seed):
 async def test_requests_made_up_from_the_document(fenced, tmp_path, new_database_url):
     server, scene = fenced
 
+    operations, before = await operations_of(scene.tenant), requests_by_route(server)
+
     failed = await run_schemathesis(server, scene, tmp_path, f"{SEED} {new_database_url.kind}")
 
     assert not (bugs := bugs_in(server)), "\n\n".join(bugs)
     assert not failed
+    if DEEP:
+        sent = requests_by_route(server) - before
+        assert [str(each) for each in operations if not sent[each.method, each.path]] == []
 
 
 @quickly_on("sqlite")

@@ -1,10 +1,9 @@
 """What a tenant says about itself."""
 
 from bridle import Brand
-from bridle_infra.telemetry import emit, events
 from bridle_services.api.auth import Owner
 from bridle_services.api.route import router
-from bridle_services.api.saved import add_single_setting
+from bridle_services.api.saved import add_single_setting, put
 
 routes = router("brand")
 
@@ -23,6 +22,5 @@ async def update_brand(caller: Owner, body: Brand) -> Brand:
     while True:
         seen = await settings.load()
         old = seen.settings.get(("brand", ""))
-        if saved := await settings.put(seen, "brand", "", (old.body if old else {}) | changes, {}):
-            emit(events.SettingSaved("brand", ""))
+        if saved := await put(caller, seen, "brand", "", (old.body if old else {}) | changes, {}):
             return Brand.model_validate(saved.body)
