@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 import msgspec
 
 from bridle.text import clean
-from bridle_infra.decoding import decoded
+from bridle_infra.decoding import UnclearEncoding, decoded
 from bridle_infra.knowledge.passages import Block, Edition, Passage, Section, cut
 from bridle_infra.knowledge.plain import markdown_blocks, text_blocks
 from bridle_infra.knowledge.terms import Lexicon, usual_language
@@ -122,7 +122,11 @@ def _parse(content: bytes, format: str, content_type: str) -> tuple[str, Iterato
 
 
 def _text(content: bytes) -> str:
-    if not (found := decoded(content)):
+    try:
+        found = decoded(content)
+    except UnclearEncoding as unclear:
+        raise Refusal("ambiguous_file", f"The file {unclear} Save it as UTF-8.") from None
+    if not found:
         raise Refusal("unsupported_file", f"The file is not text in a known encoding. {_FORMATS}")
     return found.text
 

@@ -123,14 +123,12 @@ async def test_the_tools_list_describe_and_export(tenant):
     assert (saved["name"], saved["rows"]) == ("_a.csv", 4)
 
 
-async def test_a_list_is_refused_rather_than_read_with_a_wrong_name(tenant):
-    names = ["Zoë", "Noël", "Loïc", "Niño", "Agnès", "José", "Müller"]
-    for name in names:
-        text = f"email,first name\nann@example.com,Ann\nb@example.com,{name}\n".encode("cp1252")
-        reply = await tenant.request("POST", "/v1/datasets", files={"file": (f"{name}.csv", text)})
-        if not reply.is_success:
-            assert "encoding=windows-1252" in reply.json()["detail"]
-        dataset = reply.json() if reply.is_success else await upload(tenant, text, encoding="windows-1252")
-        rows = await tenant.list(f"/v1/datasets/{dataset['id']}/rows")
-        assert rows[1]["first_name"] == name
-        await tenant.delete(f"/v1/datasets/{dataset['id']}")
+async def test_a_table_is_refused_rather_than_read_with_a_wrong_name(tenant):
+    text = "shop,visits\nŁukasz,1\n".encode("cp1250")
+
+    problem = await tenant.post("/v1/datasets", files={"file": ("shops.csv", text)}, expect=422)
+    assert (problem["code"], problem["field"]) == ("ambiguous_file", "encoding")
+    assert "'Łukasz' in windows-1250" in problem["detail"]
+
+    dataset = await upload(tenant, text, encoding="windows-1250")
+    assert (await tenant.list(f"/v1/datasets/{dataset['id']}/rows"))[0]["shop"] == "Łukasz"

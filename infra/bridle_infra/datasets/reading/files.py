@@ -17,7 +17,7 @@ from typing import TypeAlias
 import python_calamine as calamine
 
 from bridle_infra.datasets.choices import Choices, ambiguous
-from bridle_infra.decoding import decoded
+from bridle_infra.decoding import UnclearEncoding, decoded
 from bridle_infra.refusal import Refusal
 
 # A workbook's numbers stay numbers, since only a number that was written as text can be ambiguous.
@@ -34,8 +34,6 @@ _ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _ENCRYPTED_WORKBOOK = "EncryptedPackage".encode("utf-16-le")
 _EMPTY_ZIP = b"PK\x05\x06"
 _INVISIBLE = re.compile("[\x00\ufeff\u200b\u200e\u200f\u202a-\u202e]")
-_USUAL_ENCODING = "windows-1252"
-_SURE_OF_ENCODING = 0.05  # Below this, one accented name in five was misread.
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _BINARY = re.compile("[\x01-\x08\x0e-\x19]")
 _OTHER_FORMAT = re.compile(r'\s*(%PDF|\{\\rtf|<[!?]|<(html|table)|\{\s*"|\[\s*[{\[])', re.IGNORECASE)
@@ -47,10 +45,7 @@ _SAVE_AS = "Save it as CSV or XLSX."
 
 @dataclass
 class Sheet:
-    """`lines` has the number of each row's first line. A workbook's sheet has no `separator`.
-
-    `doubt` says that its accented letters may be wrong, which does no harm to its figures.
-    """
+    """`lines` has the number of each row's first line. A workbook's sheet has no `separator`."""
 
     place: str
     name: str
@@ -58,7 +53,6 @@ class Sheet:
     lines: list[int]
     separator: str | None = None
     warnings: list[str] = field(default_factory=list)
-    doubt: Refusal | None = None
 
 
 def sheets_of(filename: str, content: bytes, choices: Choices) -> tuple[list[Sheet], list[str]]:
@@ -191,9 +185,14 @@ def _plain(text: str) -> str:
 
 
 def _of_text(place: str, content: bytes, choices: Choices) -> Sheet:
-    found = decoded(content, choices.encoding)
+    try:
+        found = decoded(content, choices.encoding)
+    except UnclearEncoding as unclear:
+        if unclear.likely:
+            raise ambiguous(f"{place} {unclear}", "encoding", *unclear.likely) from None
+        raise Refusal("unsupported_file", f"{place} {unclear} Save it as CSV UTF-8.") from None
     text = _plain(found.text if found else "")
-    if not found or (choices.encoding and "\ufffd" in text) or len(_BINARY.findall(text, 0, 4096)) > 2:
+    if not found or len(_BINARY.findall(text, 0, 4096)) > 2:
         problem = f"{place} is not text{f' in {choices.encoding}' if choices.encoding else ''}"
         raise Refusal("unsupported_file", f"{problem}, a workbook or a ZIP. {_SAVE_AS}")
     if _OTHER_FORMAT.match(text):
@@ -213,9 +212,6 @@ def _of_text(place: str, content: bytes, choices: Choices) -> Sheet:
             f"The file is not Unicode, and was read as {found.encoding}. If {sample!r} looks wrong, "
             "save it as CSV UTF-8, or upload it with the form field `encoding`."
         )
-        if found.confidence < _SURE_OF_ENCODING and found.text != content.decode(_USUAL_ENCODING, "replace"):
-            problem = f"{place} is not Unicode, and {sample!r} is only a guess. Save it as CSV UTF-8."
-            sheet.doubt = ambiguous(problem, "encoding", _USUAL_ENCODING, found.encoding)
     return sheet
 
 

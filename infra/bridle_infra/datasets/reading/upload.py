@@ -56,8 +56,6 @@ def _read(filename: str, content: bytes, name: str | None, choices: Choices) -> 
         for block in blocks_of(sheet, choices):
             untouched = replace(block, set_aside=[])
             if frame := _framed(block, choices):
-                if sheet.doubt and frame.kind == "contacts":
-                    raise sheet.doubt  # People would be mailed under the wrong name.
                 frames.append(frame)
                 opted_out += opt_outs_beside(frame, untouched, choices)
             if len(frames) > MOST_TABLES:
