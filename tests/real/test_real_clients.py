@@ -12,6 +12,7 @@ import pytest
 from tests.support import servers
 from tests.support.client import admin_of, campaign, new_http, onboard
 from tests.support.mailbox import Mailbox
+from tests.support.manual import PAGES, blocks, read
 from tests.support.process import ADMIN_KEY, ROOT, Server, environment
 from tests.support.provider import Call, Provider, Say
 
@@ -19,6 +20,25 @@ pytestmark = [pytest.mark.real, pytest.mark.timeout(600)]
 
 _OFFLINE = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 PAGE_PORT = servers.free_port()
+
+# What follows each of the manual's examples, in their order. It prints the agent's last words.
+AFTER_EXAMPLES = [
+    "console.log(await reply.text());",
+    "console.log(agent.messages.at(-1).content);",
+    """
+    import { createElement } from "react";
+    import { renderToString } from "react-dom/server";
+
+    let chat, parts;
+    renderToString(createElement(() => void (chat = useEmailChat())));
+    const look = () => chat.setMessages((messages) => ((parts = messages.at(-1).parts), messages));
+    await chat.sendMessage({ text: "Announce the sale to ana@example.com" });
+    look();
+    const { approval } = parts.find(({ state }) => state === "approval-requested");
+    await chat.addToolApprovalResponse({ id: approval.descriptor.id, approved: true });
+    process.once("beforeExit", () => (look(), console.log(parts.at(-1).text)));
+    """,
+]
 
 
 def sending(to, text=""):
@@ -87,6 +107,19 @@ async def test_a_protocols_own_client_holds_a_conversation(node, world, script):
     assert [each["status"] for each in await tenant.list("/v1/effects")] == ["done", "done"]
     assert len(await tenant.list("/v1/threads")) == 1
     assert "Spring it is" not in str(provider.requests[-1].body)
+
+
+async def test_the_manuals_javascript_runs(node, world):
+    tenant, provider, mailbox = world
+    provider.script("Done.", *[sending("ana@example.com"), "Done."] * 2)
+    token = (await tenant.post("/v1/tokens", {"user": "ana", "role": "approver"}))["token"]
+    examples = [example["code"] for page in PAGES for example in blocks(read(page), "js")]
+
+    for example, after in zip(examples, AFTER_EXAMPLES, strict=True):
+        script = f"const bridle = {tenant.url!r}, token = {token!r};\n{example}{after}"
+        assert "Done." in await node("node", "--input-type=module", "--eval", script)
+
+    assert mailbox.recipients == ["ana@example.com"] * 2
 
 
 async def test_a_generated_typescript_client_compiles_and_does_the_main_job(node, world):
