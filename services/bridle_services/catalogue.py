@@ -4,12 +4,13 @@ import asyncio
 import importlib
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from importlib.metadata import entry_points
 from types import ModuleType
 
 from bridle import Agent, DeclarationError, Extension, Tool
-from bridle_agents import SPECIALISTS
+from bridle_agents import roster
 from bridle_infra.telemetry import emit, events
 from bridle_middleware import CallLimits, Customize, Guardrails, PersonalData, StructuredOutput, Untrusted
 
@@ -20,19 +21,19 @@ _REQUIRED = (PersonalData(), CallLimits(), StructuredOutput(), Untrusted(), Guar
 
 
 def load_agents(modules: list[str]) -> dict[str, Agent]:
-    """A plugin that fails to load costs only its own agents, and a layer that does not fit only that one."""
-    agents = {agent.name: agent for agent in SPECIALISTS}
+    """A module that fails to load costs only its own agents, and a layer that does not fit only that one."""
+    agents: dict[str, Agent] = {}
+    for name in roster.modules():
+        with _or_disabled(name):
+            specialist = roster.agent_in(name)
+            agents[specialist.name] = specialist
     extensions = []
     for name, load in _sources(modules):
-        try:
+        with _or_disabled(name):
             found = _declared_in(load())
             new = {each.name: each for each in found if isinstance(each, Agent)}
             if taken := [each for each in new if agents.get(each, new[each]) is not new[each]]:
                 raise DeclarationError(f"Another agent is already named {taken[0]}.")
-        except Exception as error:
-            # No tenant's data has been read yet, so the message is safe to show.
-            emit(events.AgentsDisabled(str(error), module=name), error)
-        else:
             agents |= {
                 each: agent for each, agent in new.items() if _can_describe(agent, agent.tools.values())
             }
@@ -53,6 +54,15 @@ async def describe_tools(agents: dict[str, Agent]) -> None:
                 del agents[name]
                 break
             await asyncio.sleep(0.002)
+
+
+@contextmanager
+def _or_disabled(module: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        # No tenant's data has been read yet, so the message is safe to show.
+        emit(events.AgentsDisabled(str(error), module=module), error)
 
 
 def _can_describe(agent: Agent, tools: Iterable[Tool]) -> bool:

@@ -1,7 +1,7 @@
 """The strategist, who can read whatever the other specialists can and changes nothing."""
 
 from bridle import Agent, Effect
-from bridle_agents.roster import declared
+from bridle_agents.roster import colleagues_of
 from bridle_agents.stack import standard_stack
 from bridle_agents.tool_keywords import KEYWORDS
 from bridle_agents.tools.datasets import DATASET_TOOLS
@@ -13,7 +13,7 @@ from bridle_middleware import AskUser, BrandVoice, FilterTools, Planning
 from bridle_middleware.background import check_background_run
 
 _READ_TOOLS = [
-    tool for agent in declared(but="strategy") for tool in agent.own_tools if tool.effect is Effect.READ
+    tool for agent in colleagues_of(__name__) for tool in agent.own_tools if tool.effect is Effect.READ
 ]
 
 # Any question may be about an upload, which these three can answer.
