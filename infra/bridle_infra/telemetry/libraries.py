@@ -2,6 +2,7 @@
 
 import logging
 import re
+import warnings
 
 from bridle_infra.telemetry import events
 from bridle_infra.telemetry.emitting import emit
@@ -15,6 +16,8 @@ def hear_libraries() -> None:
     # Below WARNING, libraries log requests and their bodies.
     logging.basicConfig(handlers=[_FromLibraries()], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
+    # FastAPI causes and hides this while it declares a route, but our schemas are built later, on first use.
+    warnings.filterwarnings("ignore", "The 'alias' attribute with value 'body' was provided")
 
 
 class _FromLibraries(logging.Handler):

@@ -141,7 +141,7 @@ async def test_every_event_and_webhook_fits(document, tenant, provider, hook):
     assert unseen == {"run.failed", "run.cancelled"}  # They have the shape of the other runs' events.
 
 
-async def test_replies_and_problems_fit(document, tenant, admin, provider):
+async def test_replies_and_problems_fit(document, server, tenant, admin, provider):
     saved = ("save_artifact", {"name": "notes.md", "content": "# Notes"})
     provider.script(Call(saved, ("send_campaign_email", campaign("a@example.com"))))
     run = await tenant.run("lab", metadata={"page": 1})
@@ -177,3 +177,4 @@ async def test_replies_and_problems_fit(document, tenant, admin, provider):
         name for name, ok in document.checked if ok
     }
     assert sum(ok for _, ok in document.checked) > 60
+    assert [line for line in server.logs("library.warning") if "pydantic" in line["message"]] == []
