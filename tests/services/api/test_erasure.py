@@ -157,6 +157,7 @@ async def test_a_user_loses_their_threads_and_their_name_in_others(
     assert await holding(server, tenant.id, who.mark) == set()
     assert await rows_of(server, neighbour.id) == theirs
     assert (own["id"] in erasure["cancelled_runs"], erasure["remaining"]) == (True, [])
+    assert erasure["rewritten_threads"] == [shared["thread_id"]]
     assert await server.sql("SELECT count(*) FROM model_calls WHERE tenant_id = $1", tenant.id) == usage
     await them.get("/v1/me", expect=401)
     await tenant.get(f"/v1/threads/{own['thread_id']}", expect=404)

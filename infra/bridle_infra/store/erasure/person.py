@@ -165,7 +165,7 @@ class PersonSearch(Scoped):
             if verdict.changes or verdict.delete:
                 look.changed = True
                 whole &= await self._apply(table, verdict)
-                if root and table is journal:
+                if root and table is journal and root not in self._progress.doomed:
                     self._progress.note(self._progress.rewritten_threads, root)
             if verdict.left and root not in self._progress.doomed:
                 self._leave(table, verdict.row, root, verdict.left)
