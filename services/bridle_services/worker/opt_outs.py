@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 import aiohttp
 
 from bridle_infra.database.columns import now
-from bridle_infra.outbound import DestinationRefused
 from bridle_infra.store.system import TenantRecord
+from bridle_infra.telemetry import events
+from bridle_infra.telemetry.outages import report_outage
 
 if TYPE_CHECKING:
     from bridle_services.platform import Platform
@@ -22,10 +23,11 @@ _TIMEOUT = aiohttp.ClientTimeout(total=10)
 _COMMITTING = timedelta(seconds=10)  # An entry is dated before it can be read.
 
 
-async def forward(platform: "Platform", url: str, token: str, body: bytes = b"", hops: int = 0) -> bool:
-    """Whether the other server confirmed it."""
+async def forward(url: str, token: str, body: bytes = b"", hops: int = 0) -> bool:
+    """Whether the other server confirmed it. The operator gave its address, so that may be a private one."""
     try:
-        async with platform.outbound.http.post(
+        async with aiohttp.request(
+            "POST",
             url,
             params={"token": token},
             data=body,
@@ -33,9 +35,13 @@ async def forward(platform: "Platform", url: str, token: str, body: bytes = b"",
             timeout=_TIMEOUT,
             allow_redirects=False,
         ) as reply:
-            return reply.status == 200
-    except (DestinationRefused, TimeoutError, aiohttp.ClientError):
-        return False
+            if reply.status == 200:
+                return True
+            cause = f"HTTP {reply.status}"
+    except (TimeoutError, aiohttp.ClientError) as error:
+        cause = type(error).__name__  # Its message may hold the token.
+    report_outage(events.NewServerAway(cause))
+    return False
 
 
 async def forward_opt_outs(platform: "Platform") -> None:
@@ -50,7 +56,7 @@ async def _catch_up(platform: "Platform", tenant: TenantRecord) -> None:
     mailboxes = [each.address for each in await suppressions.since(since) if each.source == "link"]
     for mailbox in filter(None, mailboxes):
         token = (await suppressions.keys.get()).token(mailbox)
-        if not await forward(platform, f"{tenant.forward_url}/unsubscribe/{tenant.id}", token):
+        if not await forward(f"{tenant.forward_url}/unsubscribe/{tenant.id}", token):
             return
     if mailboxes:  # Noted, or it would undo a lift at the new server.
         await installation.note_forwarded(tenant.id, until)

@@ -10,7 +10,7 @@ import pytest
 
 from tests.support import exports, servers
 from tests.support.campaigns import everything, propose, send
-from tests.support.client import MODEL_KEY, admin_of, eventually
+from tests.support.client import MODEL_KEY, admin_of, eventually, onboard
 from tests.support.knowledge import Embeddings, search, settled, upload
 from tests.support.operating import database
 from tests.support.process import Server
@@ -142,6 +142,22 @@ async def test_whoever_unsubscribes_between_the_export_and_the_import_gets_no_mo
     await moved.decide(run["approvals"][0])
     await moved.reaches(run, "completed")
     assert mailbox.recipients == [ANN, BOB]
+
+
+@drill
+async def test_an_opt_out_reaches_a_new_server_that_tenants_may_not(http, provider, mailbox, hook, tmp_path):
+    allowed = f"127.0.0.1:{urlsplit(provider.url).port},127.0.0.1:{mailbox.connection['port']}"
+    with Server(tmp_path, allowed_private_hosts=allowed) as old:
+        tenant = await onboard(admin_of(http, old), provider, mailbox)
+        await send(tenant, provider, to=[ANN])
+        await database(old, "export", tenant.id, tmp_path / "acme", "--to", f"ins_{'0' * 23}@{hook.url}")
+        hook.statuses = [404]
+
+        replies = [await http.post(at(old, mailbox.mails[0].unsubscribe_url)) for _ in range(2)]
+
+        assert replies[-1].status_code == 200 and hook.posts[0].path == f"/unsubscribe/{tenant.id}"
+        [line] = await eventually(lambda: old.logs("new_server.unavailable"))
+        assert line["cause"] == "HTTP 404"
 
 
 @asynccontextmanager

@@ -39,7 +39,7 @@ class Outage(Trouble, frozen=True):
 
 
 class DatabaseAway(Outage, frozen=True, tag="database.unavailable"):
-    """The database is not answering. This is said once in 30 seconds, as are the next two."""
+    """The database is not answering. This is said once in 30 seconds, as are the next three."""
 
 
 class RedisAway(Outage, frozen=True, tag="redis.unavailable"):
@@ -48,6 +48,10 @@ class RedisAway(Outage, frozen=True, tag="redis.unavailable"):
 
 class CollectorAway(Outage, frozen=True, tag="collector.unavailable"):
     """Spans could not be exported, or some were dropped."""
+
+
+class NewServerAway(Outage, frozen=True, tag="new_server.unavailable"):
+    """The server that a tenant has moved to did not confirm an opt-out that was passed on."""
 
 
 class RedisBroke(Bug, frozen=True, tag="redis.broke"):

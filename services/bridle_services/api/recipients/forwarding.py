@@ -16,4 +16,4 @@ async def reaches_its_home(request: Request, tenant: TenantRecord, token: str, b
     if not tenant.forward_url or hops >= _MOST_HOPS:
         return False
     url = tenant.forward_url + request.scope["route"].path_format.format(tenant_id=tenant.id)
-    return await forward(request.app.state.platform, url, token, body, hops)
+    return await forward(url, token, body, hops)
