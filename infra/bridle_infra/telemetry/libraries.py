@@ -17,7 +17,7 @@ def hear_libraries() -> None:
     logging.basicConfig(handlers=[_FromLibraries()], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
     # FastAPI causes and hides this while it declares a route, but our schemas are built later, on first use.
-    warnings.filterwarnings("ignore", "The 'alias' attribute with value 'body' was provided")
+    warnings.filterwarnings("ignore", "The 'alias' attribute with value '(body|form)' was provided")
 
 
 class _FromLibraries(logging.Handler):
