@@ -90,7 +90,7 @@ async def _sqlite_reads(server, statements):
 
 
 async def _postgres_reads(server, statements):
-    """The generic plans, which a connection settles on, and which cannot tell a large tenant from a small."""
+    """The generic plans, which Bridle uses, and which cannot tell a large tenant from a small."""
     connection = await asyncpg.connect(server.settings["database_url"])
     try:
         await connection.execute("SET plan_cache_mode = force_generic_plan")

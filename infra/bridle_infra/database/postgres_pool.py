@@ -1,7 +1,7 @@
 """Connections to PostgreSQL, each lent for one statement.
 
-No statement changes a session, so there is nothing to reset. asyncpg's own pool would still start a task and
-two timers to take each connection back, which costs about as much as the statement.
+No statement changes a session after its set-up, so there is nothing to reset. asyncpg's own pool would
+still start a task and two timers to take each connection back, which costs as much as the statement.
 """
 
 import asyncio
@@ -13,8 +13,13 @@ import msgspec
 
 _CONNECT_SECONDS = 3
 _STATEMENT_SECONDS = 5
+# The server ends a slow statement first. So it stops working on it, and is not taken for silent.
+_ANSWER_SECONDS = _STATEMENT_SECONDS + 0.5
 _SILENCE_SECONDS = 4
 _QUEUE_SECONDS = 30
+# A plan made for one tenant's id expects no rows if the tenant is newer than the statistics, and may then
+# take minutes. So plans are made for any tenant, as `planning.py` describes one.
+_SET_UP = f"SET plan_cache_mode = force_generic_plan; SET statement_timeout = '{_STATEMENT_SECONDS}s'"
 
 
 class Pool:
@@ -33,7 +38,7 @@ class Pool:
         connection = None
         try:
             connection = self._idle_connection() or await self._connect()
-            async with asyncio.timeout(_STATEMENT_SECONDS):
+            async with asyncio.timeout(_ANSWER_SECONDS):
                 records = await connection.fetch(sql, *arguments)
             self._answered_at = monotonic()
             return records
@@ -70,6 +75,7 @@ class Pool:
 
     async def _connect(self) -> "asyncpg.Connection[Any]":
         connection = await asyncpg.connect(self._url, timeout=_CONNECT_SECONDS)
+        await connection.execute(_SET_UP, timeout=_CONNECT_SECONDS)
         # In jsonb's binary form, a version byte precedes the text.
         await connection.set_type_codec(
             "jsonb",

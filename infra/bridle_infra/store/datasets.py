@@ -40,7 +40,7 @@ class Datasets(Scoped):
             taken = {row["name"] for row in stored}
             most, kind = (MOST_ATTACHED, "attached tables") if thread_id else (MOST_DATASETS, "datasets")
             if sum(bool(row["thread_id"]) == bool(thread_id) for row in stored) >= most:
-                raise Refusal("too_many_datasets", f"A tenant may have {most:,} {kind}. Delete some.")
+                raise Refusal("too_many", f"A tenant may have {most:,} {kind}. Delete some.")
             names = chain([upload.name], (f"{upload.name}_{number}" for number in count(2)))
             name = next(each for each in names if each not in taken)
             dataset = Dataset(

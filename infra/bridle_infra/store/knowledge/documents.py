@@ -196,7 +196,7 @@ class Documents(Indexed):
         ):
             if more > 0 and (size[name] or 0) + more > most:
                 raise RunError(
-                    "knowledge_base_full",
+                    "too_many",
                     f"A knowledge base holds at most {most:,} {name}. Delete documents first.",
                 )
 
