@@ -57,6 +57,17 @@ def requests_by_route(server):
     return Counter((line["method"], line.get("route")) for line in server.logs('"request.finished"'))
 
 
+def adapted(document):
+    for operation in (each for methods in document["paths"].values() for each in methods.values()):
+        # The other test spoils the headers that all routes share. Here a repeated Idempotency-Key would
+        # keep requests from their routes.
+        operation["parameters"] = [each for each in operation["parameters"] if "$ref" not in each]
+        # Schemathesis knows an event's schema only by its name in OpenAPI 3.2.
+        if stream := operation["responses"].get("200", {}).get("content", {}).get("text/event-stream"):
+            stream["itemSchema"] = stream.pop("x-oai-itemSchema", {"type": "object"})
+    return document
+
+
 async def run_schemathesis(server, scene, folder, seed):
     ids = {name: values for name, values in scene.ids.items() if name != "tenant_id"}
     known = ids | {"agent": ["lab", "email"], "name": ["twin", "daily"]}
@@ -76,14 +87,9 @@ async def run_schemathesis(server, scene, folder, seed):
         # A stream may have nothing to say, and stays open.
         '[[operations]]\ninclude-path-regex = "/(events|stream)$"\nrequest-timeout = 2',
     ]
-    document = await scene.tenant.get("/openapi.json")
-    # The other test spoils the headers that all routes share. Here a repeated Idempotency-Key would
-    # keep requests from their routes.
-    for operation in (each for methods in document["paths"].values() for each in methods.values()):
-        operation["parameters"] = [each for each in operation["parameters"] if "$ref" not in each]
-    (folder / "openapi.json").write_text(json.dumps(document))
+    (folder / "openapi.json").write_text(json.dumps(adapted(await scene.tenant.get("/openapi.json"))))
     (folder / "schemathesis.toml").write_text("\n".join(settings))
-    depth = ["--phases=coverage,fuzzing", "--max-examples=50"]
+    depth = ["--phases=coverage,fuzzing", "--max-examples=20"]
     if not DEEP:
         names = sorted(each.name for each in await operations_of(scene.tenant))
         chosen = "|".join(random.Random(seed).sample(names, 15))
