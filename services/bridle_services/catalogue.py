@@ -102,3 +102,6 @@ def _extend(agents: dict[str, Agent], extension: Extension) -> None:
             # The layer may be a guard, so the agent is not served without it.
             emit(events.AgentsDisabled(str(error)), agent=name)
             del agents[name]
+        else:
+            if not _can_describe(agents[name], extension.layer.tools):
+                del agents[name]

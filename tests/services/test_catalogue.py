@@ -2,6 +2,7 @@ import sys
 
 import pytest
 
+from bridle import Extension, Middleware, tool
 from bridle_agents import SPECIALISTS, specialists
 from bridle_services import catalogue
 
@@ -27,3 +28,17 @@ def test_a_specialist_that_fails_to_load_is_reported_and_costs_no_other(tmp_path
     sys.modules.pop("bridle_agents.specialists.broken", None)
     assert agents.keys() == {agent.name for agent in SPECIALISTS}
     assert reported == ["bridle_agents.specialists.broken"]
+
+
+def test_an_extensions_tool_that_has_no_schema_disables_its_agent_before_any_request(monkeypatch):
+    @tool
+    def inspect(layer: Middleware) -> str:
+        """No JSON can stand for its parameter."""
+
+    class Inspecting(Middleware):
+        tools = (inspect,)
+
+    plugin = Extension(Inspecting(), to=["social"])
+    monkeypatch.setattr(catalogue, "_sources", lambda _: [("plugin", lambda: plugin)])
+
+    assert {agent.name for agent in SPECIALISTS} - catalogue.load_agents([]).keys() == {"social"}
