@@ -119,8 +119,9 @@ def frozen(process):
 class LocalPostgres:
     """Without `fsync` it still survives its own crash, though not the machine's. Benchmarks need it."""
 
-    def __init__(self, *, fsync=True):
+    def __init__(self, *, fsync=True, certificate=None):
         self._options = [] if fsync else ["-F"]
+        self._certificate = certificate
         self.port = free_port()
         self.url = f"postgresql://postgres@127.0.0.1:{self.port}/postgres"
         self._bin = postgres_programs()
@@ -142,8 +143,17 @@ class LocalPostgres:
             self._data,
         ]
         subprocess.run(setup, user=UNPRIVILEGED, cwd=self._data, check=True, capture_output=True)
+        if self._certificate:
+            self._serve_tls()
         self.start()
         return self
+
+    def _serve_tls(self):
+        path = Path(self._data, "server.key")
+        self._certificate.private_key_and_cert_chain_pem.write_to_path(path)
+        path.chmod(0o600)
+        shutil.chown(path, UNPRIVILEGED or os.getuid())
+        self._options += ["-c", "ssl=on", "-c", f"ssl_cert_file={path}"]
 
     def __exit__(self, *_):
         self.stop()

@@ -37,6 +37,7 @@ from bridle_infra.database.engine import (
     preparer,
 )
 from bridle_infra.database.postgres_pool import Pool
+from bridle_infra.database.postgres_url import for_asyncpg
 
 _MIGRATION_LOCK = int.from_bytes(b"bridle")
 _DIALECT = PGDialect_asyncpg(paramstyle="numeric_dollar", json_serializer=msgspec.json.encode)  # type: ignore[no-untyped-call]
@@ -115,6 +116,7 @@ class Postgres:
 
     @classmethod
     async def open(cls, url: str, connections: int) -> Self:
+        url = for_asyncpg(url)
         pool = Pool(url, connections)
         try:
             await pool.fetch("SELECT 1", [])
