@@ -7,7 +7,7 @@ from bridle_infra.database import postgres_pool
 
 @pytest.fixture
 async def pool(postgres, monkeypatch):
-    monkeypatch.setattr(postgres_pool, "_STATEMENT_SECONDS", 1.5)
+    monkeypatch.setattr(postgres_pool, "_ANSWER_SECONDS", 1.5)
     monkeypatch.setattr(postgres_pool, "_SILENCE_SECONDS", 1)
     opened = postgres_pool.Pool(postgres, 1)
     yield opened
