@@ -19,7 +19,13 @@ _SILENCE_SECONDS = 4
 _QUEUE_SECONDS = 30
 # A plan made for one tenant's id expects no rows if the tenant is newer than the statistics, and may then
 # take minutes. So plans are made for any tenant, as `planning.py` describes one.
-_SET_UP = f"SET plan_cache_mode = force_generic_plan; SET statement_timeout = '{_STATEMENT_SECONDS}s'"
+_SET_UP = f"""
+    SET plan_cache_mode = force_generic_plan;
+    SET jit = off;
+    SET statement_timeout = '{_STATEMENT_SECONDS}s'
+"""
+_SLOW_SECONDS = 0.1
+_REPLAN_SECONDS = 1  # Under load everything is slow, and planning must not add to that.
 
 
 class Pool:
@@ -28,6 +34,8 @@ class Pool:
         self._room = asyncio.Semaphore(size)
         self._idle: list[asyncpg.Connection[Any]] = []  # Last in, first out, since that one is the warmest.
         self._answered_at = 0.0
+        self._outgrown: asyncpg.Connection[Any] | None = None
+        self._replanned_at = 0.0
         self._closed = False
 
     async def fetch(self, sql: str, arguments: list[Any]) -> list[Any]:
@@ -35,10 +43,13 @@ class Pool:
             await self._queue()
         else:
             await self._room.acquire()
-        connection = None
+        connection, started = None, monotonic()
         try:
             connection = self._idle_connection() or await self._connect()
             async with asyncio.timeout(_ANSWER_SECONDS):
+                if connection is self._outgrown:
+                    self._outgrown = None
+                    await connection.execute("DISCARD PLANS")
                 records = await connection.fetch(sql, *arguments)
             self._answered_at = monotonic()
             return records
@@ -49,7 +60,7 @@ class Pool:
         finally:
             self._room.release()
             if connection:
-                self._idle.append(connection)
+                self._take_back(connection, started)
             if self._closed:
                 self.close()
 
@@ -57,6 +68,13 @@ class Pool:
         self._closed = True
         while self._idle:
             self._idle.pop().terminate()
+
+    def _take_back(self, connection: "asyncpg.Connection[Any]", lent_at: float) -> None:
+        """A plan made for a small table would read it whole, however it grew, until the next ANALYZE."""
+        now = monotonic()
+        if now > max(lent_at + _SLOW_SECONDS, self._replanned_at + _REPLAN_SECONDS):
+            self._outgrown, self._replanned_at = connection, now
+        self._idle.append(connection)
 
     async def _queue(self) -> None:
         """A burst waits its turn while the server answers. A queue for a silent server gives up together."""

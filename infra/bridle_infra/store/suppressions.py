@@ -64,7 +64,7 @@ _FORGET_ADDRESSES = (
 )
 _given = pairs("addresses")
 _other = suppressions.alias("other")
-# Not NOT EXISTS: for a tenant that its statistics lack, PostgreSQL would make that a quadratic join.
+# Not NOT EXISTS: for a table without statistics, PostgreSQL would make that a quadratic join.
 _KNOWN = (
     select(func.count()).where(owned(_other), _other.c.id == _given.c.key).correlate(_given).scalar_subquery()
 )

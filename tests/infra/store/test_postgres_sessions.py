@@ -7,6 +7,8 @@ from bridle_infra.database import DatabaseUnavailable, open_database
 from bridle_infra.database.tables import threads
 from tests.support.servers import new_database
 
+_PLANNED_AT = "CREATE FUNCTION planned_at() RETURNS text IMMUTABLE RETURN clock_timestamp()::text"
+
 
 @pytest.fixture
 async def database(postgres):
@@ -34,3 +36,15 @@ async def test_a_slow_statement_is_ended_on_the_server_and_fails_no_other(databa
     sleeping = select(activity).where(activity.c.datname == func.current_database())
     for rows in await asyncio.gather(*(database.read(sleeping, {}) for _ in range(2))):
         assert rows and "PgSleep" not in [row["wait_event"] for row in rows]
+
+
+async def test_a_slow_statement_has_the_plans_made_anew(database):
+    # Planning folds the call, since it claims to be immutable. So it gives the time of the plan.
+    await database.migrate(lambda link: link.exec_driver_sql(_PLANNED_AT))
+    planned_at = select(func.planned_at(type_=Text).label("at"))
+    before = await database.read(planned_at, {})
+
+    await database.read(select(func.pg_sleep(1.1).label("slept")), {})
+
+    after = [await database.read(planned_at, {}) for _ in range(3)]
+    assert before != after[0] and after[1] == after[2]
