@@ -229,6 +229,31 @@ def test_only_those_who_may_be_mailed_are_subscribed(read, text, filename, statu
     assert read(text, filename)["status"] == statuses
 
 
+@pytest.mark.parametrize(
+    ("headers", "willing", "unwilling", "status"),
+    [
+        ("Email status,Email permission status", "Active,Implied", "Unsubscribed,Implied", "unsubscribed"),
+        ("Email status,Email permission status", "Active,Express", "Removed,Express", "unknown"),
+        ("Email subscriber status", "Subscribed", "Never subscribed", "nonsubscribed"),
+        ("Status,Accepts Email Marketing", "Active,yes", "Active,no", "nonsubscribed"),
+        ("Opt-in,Email status", "yes,Active", "yes,Bounced", "cleaned"),
+        ("HasOptedOutOfEmail,HasOptedOutOfFax", "false,true", "true,false", "unsubscribed"),
+        ("Opted out of email: Marketing Information", "", "true", "unsubscribed"),
+        ("EMAIL_BLACKLISTED,SMS_BLACKLISTED", "No,Yes", "Yes,No", "unsubscribed"),
+        ("Email Opt-out Date", "", "2026-01-02", "unsubscribed"),
+        ("Abgemeldet", "nein", "ja", "unsubscribed"),
+        ("Désabonné", "non", "oui", "unsubscribed"),
+        ("Newsletter", "1", "0", "nonsubscribed"),
+        ("Preference,SMS Marketing Consent", "Weekly,UNSUBSCRIBED", "Do not email,", "nonsubscribed"),
+        ("Newsletter,Subscription,Consent", "Weekly,inactive,yes", "Daily,active,no", "nonsubscribed"),
+    ],
+)
+def test_a_refusal_counts_in_whichever_column_it_stands(read, headers, willing, unwilling, status):
+    table = read(f"Email,{headers}\na@x.example,{willing}\nb@x.example,{unwilling}\n")
+
+    assert table["status"] == ["subscribed", status]
+
+
 def test_an_order_has_its_total_once_and_its_details_on_each_line(read):
     filled_down = exports.SHOPIFY.replace("example,,,,", "example,,,1090.00,")
 

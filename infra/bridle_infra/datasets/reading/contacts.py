@@ -3,29 +3,45 @@
 import re
 
 from bridle_infra.datasets.reading.frame import Frame
-from bridle_infra.datasets.reading.headers import key_of
+from bridle_infra.datasets.reading.headers import column_for, key_of
 
-_STATUSES = {
-    word: status
-    for status, words in {
-        "subscribed": "subscribed active yes y true 1 optedin optin confirmed",
-        "unsubscribed": "unsubscribed unsubscribe unsub optedout optout complained spam suppressed",
-        "cleaned": "cleaned bounced hardbounce invalid",
-        "pending": "pending unconfirmed",
-        "nonsubscribed": "nonsubscribed notsubscribed neversubscribed transactional no n false 0 inactive",
-        "archived": "archived",
-    }.items()
-    for word in words.split()
+# Where a person's columns disagree, the later status here stands.
+_WORDS = {
+    "subscribed": "subscribed active yes y true 1 optedin optin confirmed granted express implied explicit"
+    " implicit valid verified ja oui si angemeldet abonne suscrito",
+    "unknown": "",
+    "archived": "archived",
+    "pending": "pending unconfirmed awaitingconfirmation",
+    "nonsubscribed": "nonsubscribed notsubscribed neversubscribed transactional no n false 0 inactive"
+    " nein non",
+    "cleaned": "cleaned bounced hardbounce invalid",
+    "unsubscribed": "unsubscribed unsubscribe unsub optedout optout complained spam suppressed abgemeldet"
+    " desabonne desinscrit",
 }
+_STATUSES = {word: status for status, words in _WORDS.items() for word in words.split()}
+_RANKS = {status: rank for rank, status in enumerate(_WORDS)}
+# The patterns for headers match their `key_of`. These may hold a status, or something else.
+_MAYBE_STATUS = re.compile(
+    r"(email(subscription)?|marketing|newsletter|gdpr|subscriber|permission|consent|optin|(is)?subscribed)+"
+    r"(status|state)?|einwilligung|consentement|consentimiento|abonne|suscrito"
+)
 # A column that marks a person unless it is empty or says no.
 _MARKS = {
-    "cleaned": re.compile(r"cleaned(_at)?|(is_|hard_)?bounced|(email_)?hard_bounce_reason"),
+    "cleaned": re.compile(r"cleaned(at)?|(is|hard)?bounced|(email)?hardbouncereason"),
     "unsubscribed": re.compile(
-        r"(is_|email_)?(unsubscribed?|opt(ed)?_?out)(_at|_reason|_from_all_email)?|do_not_(email|mail|contact)"
-        r"|suppressed(_2)?|email_suppressions"
+        r"(is|has)?(email|marketing|newsletter)*(unsubscribed?|opt(ed)?out|bl[ao]cklisted)"
+        r"((of|from)(all)?(emails?|marketing|information|newsletter)+)?(at|on|date|reason)?"
+        r"|donot(bulk)?(emails?|mail|contact)|suppressed2?|emailsuppressions"
+        r"|abgemeldet(am)?|desabonnee?|desinscrite?|dadodebaja"
     ),
 }
-_NO = {"", "false", "no", "n", "0", "-", "n/a", "none", "null", "[]"}
+_NO = {
+    "",
+    *["false", "no", "n", "0", "-", "n/a", "none", "null", "[]", "nein", "non", "falsch", "faux", "falso"],
+}
+# In a column of any other name, these words keep a person out of this list, and of no other.
+_REFUSES = re.compile(r"unsubscribed|opted.?out|do.?not.?(e-?mail|contact)|(never|not|non).?subscribed", re.I)
+_OTHER_CHANNEL = re.compile(r"sms|phone|mobile|call|fax|whatsapp|text|push|post|tracking")
 # Mailchimp's own file names. A bare "cleaned" is what people call a list that they have tidied.
 _FILE = re.compile(
     r"(?:mailchimp.)?(unsubscribed|non.?subscribed|(?:cleaned|archived)(?=.*(?:members|audience|segment).export))"
@@ -33,21 +49,23 @@ _FILE = re.compile(
 
 
 def may_give_status(file_name: str, columns: list[str]) -> bool:
-    marked = any(pattern.fullmatch(name) for pattern in _MARKS.values() for name in columns)
-    return marked or "status" in columns or bool(_FILE.match(file_name.lower()))
+    marked = any(pattern.fullmatch(key_of(name)) for pattern in _MARKS.values() for name in columns)
+    return marked or any(map(_is_about_consent, columns)) or bool(_FILE.match(file_name.lower()))
 
 
 def derive_status(frame: Frame) -> None:
-    statuses = _stated(frame)
-    marked = False
-    for status, pattern in _MARKS.items():
-        for each in frame.fields.values():
-            if pattern.fullmatch(each.name):
-                marked = True
-                statuses = [
-                    status if _says_yes(cell or each.unread.get(at, "")) else before
-                    for at, (cell, before) in enumerate(zip(each.cells, statuses, strict=True))
-                ]
+    statuses, marked = ["subscribed"] * len(frame.lines), False
+    for each in list(frame.fields.values()):
+        cells = [cell or each.unread.get(at, "") for at, cell in enumerate(each.cells)]
+        if mark := next((it for it, header in _MARKS.items() if header.fullmatch(key_of(each.name))), None):
+            marked, says = True, {cell: mark for cell in set(cells) if _says_yes(cell)}
+        elif _is_about_consent(each.name):
+            says = _stated(frame, each.name, cells)
+        else:
+            says = _refusals(frame, each.name, cells) if each.type == "text" else {}
+        if says:
+            pairs = zip(statuses, cells, strict=True)
+            statuses = [max(it, says.get(cell, it), key=_RANKS.__getitem__) for it, cell in pairs]
     if named := _FILE.match(frame.name.lower()):
         status = _STATUSES[key_of(named[1])]
         if (
@@ -67,15 +85,29 @@ def _says_yes(cell: str) -> bool:
     return cell.lower() not in _NO and not cell.startswith("http")
 
 
-def _stated(frame: Frame) -> list[str]:
-    if "status" not in frame.fields:
-        return ["subscribed"] * len(frame.lines)
-    cells = frame.cells("status")
-    statuses = {cell: _STATUSES.get(key_of(cell or ""), "unknown") for cell in set(cells)}
-    if unknown := sorted(repr((cell or "")[:30]) for cell, status in statuses.items() if status == "unknown"):
-        frame.derive("status_text", "text", cells)
-        frame.warnings.append(f"People whose status is {', '.join(unknown[:5])} are suppressed, to be safe.")
-    return [statuses[cell] for cell in cells]
+def _is_about_consent(name: str) -> bool:
+    column = column_for("contacts", name)
+    return column == "status" if column else bool(_MAYBE_STATUS.fullmatch(key_of(name)))
+
+
+def _stated(frame: Frame, name: str, cells: list[str]) -> dict[str, str]:
+    """The status that each value of a column stands for."""
+    statuses = {cell: _STATUSES.get(key_of(cell), "unknown") for cell in set(cells)}
+    if name != "status" and set(statuses.values()) == {"unknown"}:
+        return _refusals(frame, name, cells)  # It holds something else, such as dates or a plan's name.
+    if unknown := sorted(repr(cell[:30]) for cell, status in statuses.items() if status == "unknown"):
+        if name == "status":
+            frame.derive("status_text", "text", frame.cells("status"))
+        frame.warnings.append(f"People whose {name} is {', '.join(unknown[:5])} are suppressed, to be safe.")
+    return statuses
+
+
+def _refusals(frame: Frame, name: str, cells: list[str]) -> dict[str, str]:
+    found = [] if _OTHER_CHANNEL.search(name) else sorted(filter(_REFUSES.fullmatch, set(cells)))
+    if found:
+        words = ", ".join(map(repr, found[:5]))
+        frame.warnings.append(f"People whose {name} is {words} are left out of this list, to be safe.")
+    return dict.fromkeys(found, "nonsubscribed")
 
 
 def derive_suppressed(frame: Frame) -> None:

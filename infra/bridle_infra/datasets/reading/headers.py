@@ -74,6 +74,10 @@ class Naming:
     compared: list[str] = field(default_factory=list)
 
 
+def column_for(kind: str, header: str) -> str | None:
+    return _KNOWN[kind].get(key_of(header))
+
+
 def is_marked(kind: str, headers: Sequence[str]) -> bool:
     return not _MARKS[kind].isdisjoint(map(key_of, headers))
 
