@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 import shlex
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -24,7 +25,7 @@ async def propose(tenant, provider, to, subject="Sale"):
 
 async def follow(comment, server, folder):
     """Run the manual's line that has this comment."""
-    kind = "PostgreSQL" if server.settings["database_url"] else "SQLite"
+    kind = "PostgreSQL" if server.settings.get("database_url") else "SQLite"
     line = re.search(rf"^(.+?) +# {kind}: {comment}$", MANUAL, re.M)[1]
     if line.startswith("bridle database"):
         action, name = shlex.split(line)[2:]
@@ -90,6 +91,21 @@ async def test_a_restored_server_repeats_nothing_unasked(
     assert await server.sql("SELECT restored_at FROM tenants") == restored
     await database(server, "mark-restored")
     assert await server.sql("SELECT restored_at FROM tenants") > restored
+
+
+async def test_a_link_works_after_a_restore_from_before_the_first_mail(http, tmp_path, provider, mailbox):
+    with Server(tmp_path) as server:
+        tenant = await onboard(admin_of(http, server), provider, mailbox)
+        await follow("back up", server, tmp_path)
+        run = await propose(tenant, provider, to=["ann@example.com"])
+        await tenant.decide(run["approvals"][0])
+        await tenant.reaches(run, "completed")
+    await follow("restore", server, tmp_path)
+
+    with server:
+        link = urlsplit(mailbox.mails[0].unsubscribe_url)
+        await http.post(f"{server.url}{link.path}?{link.query}")
+        assert [each["address"] for each in await tenant.list("/v1/suppressions")] == ["ann@example.com"]
 
 
 @pytest.mark.drill

@@ -35,10 +35,8 @@ _MARKS = {
         r"|abgemeldet(am)?|desabonnee?|desinscrite?|dadodebaja"
     ),
 }
-_NO = {
-    "",
-    *["false", "no", "n", "0", "-", "n/a", "none", "null", "[]", "nein", "non", "falsch", "faux", "falso"],
-}
+_NO = {"", "false", "no", "n", "0", "-", "n/a", "none", "null", "[]"}
+_NO |= {"nein", "non", "falsch", "faux", "falso"}
 # In a column of any other name, these words keep a person out of this list, and of no other.
 _REFUSES = re.compile(r"unsubscribed|opted.?out|do.?not.?(e-?mail|contact)|(never|not|non).?subscribed", re.I)
 _OTHER_CHANNEL = re.compile(r"sms|phone|mobile|call|fax|whatsapp|text|push|post|tracking")

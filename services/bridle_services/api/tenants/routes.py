@@ -22,6 +22,8 @@ async def create_tenant(caller: Admin, makings: Made, body: NewTenant) -> Create
         detail = "A tenant already has this external_id. GET /v1/tenants?external_id= finds it."
         raise Problem(409, "external_id_taken", detail)
     add_context(tenant_id=tenant.id)
+    # Made now, so that every backup of the tenant can open the unsubscribe links of later mails.
+    await store.tenant(tenant.id).suppressions.keys.get()
     return CreatedTenant(**asdict(tenant), api_key=makings.api_key)
 
 
