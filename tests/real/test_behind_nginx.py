@@ -13,7 +13,7 @@ from tests.support.provider import Provider, Say
 pytestmark = pytest.mark.real
 
 # The one setting that is not a default cuts the wait: an idle stream must outlast it.
-CONFIG = """daemon off; master_process off; pid nginx.pid; error_log stderr;
+CONFIG = """daemon off; master_process off; pid nginx.pid; error_log stderr; user {user} {group};
 events {{}}
 http {{
     access_log off;
@@ -27,7 +27,9 @@ http {{
 def proxied(tmp_path):
     port = servers.free_port()
     with Server(tmp_path) as server:
-        (tmp_path / "nginx.conf").write_text(CONFIG.format(port=port, url=server.url))
+        # Under root it would look for the group `nobody`, which Debian lacks.
+        config = CONFIG.format(port=port, url=server.url, user=tmp_path.owner(), group=tmp_path.group())
+        (tmp_path / "nginx.conf").write_text(config)
         command = [servers.binary("nginx"), "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"]
         with subprocess.Popen(command) as nginx:
             try:
