@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from sqlalchemy import select
+from sqlalchemy.exc import DBAPIError
 
 from bridle_infra.database.engine import Conflict, Database, DatabaseUnavailable
 from bridle_infra.database.revisions import REVISION, VERSIONS, DatabaseTooNew, is_current
@@ -47,7 +48,11 @@ async def open_database(
 
             if await database.has_table(installation.name):
                 check({row["name"]: row["value"] for row in await database.read(select(installation), {})})
-            await database.migrate(upgrade)
+            try:
+                await database.migrate(upgrade)
+            except DBAPIError as error:
+                cause = str(error.orig).partition("\n")[0]
+                raise DatabaseUnavailable(f"its tables could not be set up ({cause})") from error
     except BaseException:
         await database.close()
         raise

@@ -119,9 +119,12 @@ class Postgres:
         url = for_asyncpg(url)
         pool = Pool(url, connections)
         try:
-            await pool.fetch("SELECT 1", [])
+            [[encoding]] = await pool.fetch("SHOW server_encoding", [])
         except (OSError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
             raise DatabaseUnavailable(str(error) or type(error).__name__) from error
+        if encoding != "UTF8":  # It would work until someone wrote a letter that it lacks.
+            pool.close()
+            raise DatabaseUnavailable(f"its encoding is {encoding}, and Bridle needs one created with UTF8")
         return cls(url, pool)
 
     async def read(self, statement: ClauseElement, values: Values) -> list[Row]:

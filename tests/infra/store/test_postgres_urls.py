@@ -1,9 +1,10 @@
 import os
 
+import asyncpg
 import pytest
 import trustme
 
-from bridle_infra.database import DatabaseUnavailable
+from bridle_infra.database import DatabaseUnavailable, open_database
 from bridle_infra.database.postgres import Postgres
 from tests.support.servers import LocalPostgres
 
@@ -46,3 +47,21 @@ async def test_a_url_that_asks_for_proof_refuses_an_unknown_server(hosted, monke
 
     with pytest.raises(DatabaseUnavailable, match="certificate verify failed"):
         await Postgres.open(f"{hosted[0]}?{query}", 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "cause"),
+    [
+        ("latin", "ENCODING LATIN1 LOCALE 'C' TEMPLATE template0", "encoding is LATIN1"),
+        ("borrowed", "", "permission denied for schema public"),
+    ],
+)
+async def test_a_database_that_cannot_serve_is_refused_with_the_cause(hosted, name, options, cause):
+    url, _ = hosted
+    connection = await asyncpg.connect(url)
+    await connection.execute(f"CREATE ROLE {name} LOGIN")
+    await connection.execute(f"CREATE DATABASE {name} {options}")
+    await connection.close()
+
+    with pytest.raises(DatabaseUnavailable, match=cause):
+        await open_database(url.replace("postgres@", f"{name}@").removesuffix("postgres") + name)
