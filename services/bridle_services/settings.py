@@ -21,7 +21,10 @@ Key = Annotated[SecretStr, Field(min_length=32)]
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="BRIDLE_", env_ignore_empty=True, hide_input_in_errors=True)
+    # A value that was read from a file ends in a line break, which no header could repeat.
+    model_config = SettingsConfigDict(
+        env_prefix="BRIDLE_", env_ignore_empty=True, hide_input_in_errors=True, str_strip_whitespace=True
+    )
 
     data_dir: Path = Path(".bridle")
     database_url: SecretStr | None = None
@@ -80,8 +83,8 @@ class Settings(BaseSettings):
 
     @model_validator(mode="after")
     def _check_urls(self) -> Self:
-        if self.redis_url and not self.redis_url.get_secret_value().startswith(("redis://", "rediss://")):
-            raise ValueError("BRIDLE_REDIS_URL must start with redis:// or rediss://")
+        if self.redis_url:
+            _check_redis(self.redis_url.get_secret_value())
         if self.database_url is None:
             return self
         if not self.database_url.get_secret_value().startswith(("postgresql://", "postgres://")):
@@ -130,6 +133,20 @@ def read_settings() -> Settings:
             message = problem["msg"].removeprefix("Value error, ").rstrip(".")
             faults.append(f"BRIDLE_{name.upper()}: {message}." if name else f"{message}.")
         raise BadSettings(*faults) from None
+
+
+def _check_redis(url: str) -> None:
+    """A node starts while Redis is away, so a URL that can never work would pass for an outage."""
+    if not url.startswith(("redis://", "rediss://")):
+        raise ValueError("BRIDLE_REDIS_URL must start with redis:// or rediss://")
+    from bridle_infra.broker.outage import pool_for
+
+    try:
+        pool_for(url).make_connection()
+    except TypeError as error:
+        raise ValueError(f"BRIDLE_REDIS_URL has an unknown parameter, {str(error).split()[-1]}") from None
+    except ValueError:  # Its message may quote the password.
+        raise ValueError("BRIDLE_REDIS_URL is malformed. Percent-encode any / # ? in its password") from None
 
 
 def _origin(text: str) -> str:

@@ -3,12 +3,13 @@ import re
 import sqlite3
 import subprocess
 
+import httpx
 import pytest
 
 from bridle_services.cli import main
 from tests.support import servers
 from tests.support.client import MODEL_KEY, Client, onboard
-from tests.support.process import ADMIN_KEY, BRIDLE, SECRET_KEY, Command, environment
+from tests.support.process import ADMIN_KEY, BRIDLE, SECRET_KEY, Command, Server, environment
 from tests.support.provider import Say
 
 
@@ -67,6 +68,8 @@ async def test_generated_keys_are_private_and_no_secret_is_stored_in_the_clear(t
         ({"admin_key": "short-planted"}, "BRIDLE_ADMIN_KEY"),
         ({"database_url": "postgresql://u:planted@127.0.0.1/x"}, "BRIDLE_SECRET_KEY"),
         ({"database_url": "mysql://127.0.0.1/x"}, "postgresql://"),
+        ({"redis_url": "redis://u:planted/x@127.0.0.1"}, "Percent-encode"),
+        ({"redis_url": "redis://u:planted@127.0.0.1?family=0"}, "'family'"),
         ({"allowed_private_hosts": "http://127.0.0.1/"}, "BRIDLE_ALLOWED_PRIVATE_HOSTS"),
         ({"platform_providers": '[{"kind": "openai", "api_key": "planted"}]'}, "models"),
     ],
@@ -80,12 +83,30 @@ def test_a_bad_setting_is_named(tmp_path, monkeypatch, capsys, settings, cause):
     assert cause in message and "planted" not in message
 
 
+def test_the_admin_key_may_be_a_phrase_read_from_a_file(tmp_path, monkeypatch, capsys):
+    phrase = "zwölf Boxkämpfer jagen Viktor quer über den Deich"
+    with Server(tmp_path, admin_key=f"{phrase}\n") as server:
+        for path in ("/v1/tenants", "/metrics"):
+            sent = (phrase.encode(), phrase.encode("latin-1"), phrase.encode("ascii", "replace"))
+            replies = [
+                httpx.get(server.url + path, headers={"Authorization": b"Bearer " + it}) for it in sent
+            ]
+            assert [reply.status_code for reply in replies] == [200, 200, 401]
+        monkeypatch.setattr(os, "environ", environment(admin_key=f"{phrase}\n", url=server.url))
+        with pytest.raises(SystemExit, match="0"):
+            main(["tenants", "create", "Acme"])
+
+    assert "bk_" in capsys.readouterr().out
+
+
 def test_a_taken_port_a_missing_database_a_wrong_key_and_a_newer_schema_are_refused(tmp_path):
     keys = {"admin_key": ADMIN_KEY, "secret_key": SECRET_KEY}
     with Command(tmp_path) as server:
         assert "--port" in refusal("--port", str(server.port), data_dir=tmp_path / "data", **keys)
     nowhere = f"postgresql://u:planted@127.0.0.1:{servers.free_port()}/x"
     assert "BRIDLE_DATABASE_URL" in refusal(database_url=nowhere, **keys)
+    malformed = refusal(database_url=nowhere.replace("planted", "planted/x"), **keys)
+    assert "Percent-encode" in malformed and "planted" not in malformed
     assert "BRIDLE_SECRET_KEY" in refusal(data_dir=tmp_path / "data", secret_key="x" * 32)
 
     with sqlite3.connect(tmp_path / "data/bridle.db") as database:

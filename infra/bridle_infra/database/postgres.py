@@ -122,6 +122,10 @@ class Postgres:
             [[encoding]] = await pool.fetch("SHOW server_encoding", [])
         except (OSError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
             raise DatabaseUnavailable(str(error) or type(error).__name__) from error
+        except ValueError:  # Its message may quote the password.
+            raise DatabaseUnavailable(
+                "its URL is malformed. Percent-encode any / # ? in its password"
+            ) from None
         if encoding != "UTF8":  # It would work until someone wrote a letter that it lacks.
             pool.close()
             raise DatabaseUnavailable(f"its encoding is {encoding}, and Bridle needs one created with UTF8")

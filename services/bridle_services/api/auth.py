@@ -93,7 +93,7 @@ async def authenticate(
     key, store = key.strip(), platform.store
     if scheme.lower() != "bearer" or not key:
         raise unauthorized("Send an API key or a token in the header `Authorization: Bearer KEY`.")
-    if hmac.compare_digest(key.encode(), platform.admin_key.encode()):
+    if is_key(key, platform.admin_key):
         if on_behalf_of is None:
             return Caller(platform, store.tenant(""), ADMIN, None, "owner", 0, request_id, key)
         if not (tenant := await store.get_tenant(on_behalf_of)):
@@ -123,6 +123,12 @@ async def authenticate(
         key,
         token.expires_at if token else None,
     )
+
+
+def is_key(header: str, key: str) -> bool:
+    """Headers are read as Latin-1. Some clients send a key's accents that way, and others as UTF-8."""
+    forms = [header.encode()] if header.isascii() else [header.encode(), header.encode("latin-1", "replace")]
+    return any(hmac.compare_digest(form, key.encode()) for form in forms)
 
 
 def _sight(user: str | None, role: Role) -> Sight | None:

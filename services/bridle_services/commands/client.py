@@ -36,9 +36,10 @@ def connect(
     else:
         key = os.environ.get("BRIDLE_API_KEY", "")
         missing = "Set BRIDLE_API_KEY to one of the tenant's keys, a member's or higher."
-    if not (key := key.strip()) or not (key.isascii() and key.isprintable()):
+    if not (key := key.strip()) or not key.isprintable():
         raise Stopped(missing)
-    headers = {"Authorization": f"Bearer {key}"} | ({"Bridle-Tenant": tenant} if tenant else {})
+    named = {"Authorization": f"Bearer {key}"} | ({"Bridle-Tenant": tenant} if tenant else {})
+    headers = httpx.Headers(named, encoding="utf-8")
     return httpx.AsyncClient(base_url=address, headers=headers, timeout=timeout)
 
 

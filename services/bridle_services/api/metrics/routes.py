@@ -1,12 +1,12 @@
 """What Prometheus scrapes, from API nodes and workers alike."""
 
 import asyncio
-import hmac
 
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from bridle_infra.telemetry.metrics import EXECUTING, REGISTRY, TASKS
+from bridle_services.api.auth import is_key
 from bridle_services.api.problems import unauthorized
 from bridle_services.platform import Platform
 
@@ -29,8 +29,6 @@ def _check_key(platform: Platform, authorization: str) -> None:
     scheme, _, given = authorization.partition(" ")
     own = platform.settings.metrics_key
     keys = [platform.admin_key, own.get_secret_value()] if own else [platform.admin_key]
-    if scheme.lower() != "bearer" or not any(
-        hmac.compare_digest(given.strip().encode(), key.encode()) for key in keys
-    ):
+    if scheme.lower() != "bearer" or not any(is_key(given.strip(), key) for key in keys):
         detail = "Send BRIDLE_METRICS_KEY or the admin key in the header `Authorization: Bearer KEY`."
         raise unauthorized(detail)
