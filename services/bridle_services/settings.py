@@ -142,7 +142,7 @@ def _check_redis(url: str) -> None:
     from bridle_infra.broker.outage import pool_for
 
     try:
-        pool_for(url).make_connection()
+        pool_for(url).make_connection()  # type: ignore[no-untyped-call]
     except TypeError as error:
         raise ValueError(f"BRIDLE_REDIS_URL has an unknown parameter, {str(error).split()[-1]}") from None
     except ValueError:  # Its message may quote the password.

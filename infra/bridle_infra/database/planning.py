@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from sqlalchemy import Connection, Table
 
-from bridle_infra.database.every_table import metadata
+from bridle_infra.database.every_table import TENANT_TABLES
 from bridle_infra.database.tables import effects, inbox, journal, model_calls, runs, threads, waits
 
 _GROWING = (threads, runs, journal, inbox, waits, effects, model_calls)
@@ -21,7 +21,7 @@ _ROWS_IN = {"one_run_per_slot": 1000, "effects_unknown": 1000}
 
 def expect_large_tenants(connection: Connection) -> None:
     if connection.dialect.name == "postgresql":
-        for name in (name for name, table in metadata.tables.items() if "tenant_id" in table.c):
+        for name in (table.name for table in TENANT_TABLES if "tenant_id" in table.c):
             connection.exec_driver_sql(f"ALTER TABLE {name} ALTER tenant_id SET (n_distinct = {_TENANTS})")
         return
     # Fixed statistics, so that a file has the same plans at any size, and never needs an ANALYZE.
