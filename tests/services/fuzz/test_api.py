@@ -127,7 +127,8 @@ async def test_requests_made_up_from_the_document(fenced, tmp_path, new_database
     assert not failed
     if DEEP:
         sent = requests_by_route(server) - before
-        assert [str(each) for each in operations if not sent[each.method, each.path]] == []
+        missed = {each.path for each in operations if not sent[each.method, each.path]}
+        assert missed == {"/healthz", "/readyz"}  # Probes are not logged.
 
 
 @quickly_on("sqlite")
