@@ -3,6 +3,7 @@ import json
 import os
 import pty
 import re
+import signal
 
 import pytest
 
@@ -43,7 +44,13 @@ class Terminal:
         self.ours, theirs = pty.openpty()
         settings = environment(url=self.tenant.url, api_key=self.tenant.key) | {"TERM": "dumb"}
         self.process = await asyncio.create_subprocess_exec(
-            BRIDLE, "chat", self.agent, stdin=theirs, stdout=theirs, stderr=theirs, env=settings
+            *(BRIDLE, "chat", self.agent),
+            stdin=theirs,
+            stdout=theirs,
+            stderr=theirs,
+            env=settings,
+            # A shell's background job ignores Ctrl-C, and its children would inherit that.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         self.theirs = theirs
         asyncio.get_running_loop().add_reader(self.ours, self._hear)
@@ -116,6 +123,10 @@ async def test_a_script_chats_and_then_decides(bridle, tenant, provider, mailbox
     status, _, errors = await bridle("approvals", "reject", approval["id"], **own)
     assert status == 1 and "already approved" in errors
 
+    provider.script(Call(("send_campaign_email", {})), "That failed.")
+    status, _, errors = await bridle("chat", "lab", "Send nothing", **own)
+    assert status == 0 and "send_campaign_email: Invalid arguments" in errors
+
     provider.script(Fail(401))
     assert (await bridle("chat", "lab", "Hi", **own))[0] == 1
 
@@ -142,7 +153,7 @@ async def test_a_person_answers_decides_and_cancels_at_the_prompt(tenant, provid
         await terminal.at("It is sent.")
         await terminal.at("> ", "More\n")
         await terminal.at("Never")
-        terminal.process.send_signal(2)
+        terminal.process.send_signal(signal.SIGINT)
         await terminal.at("cancelled")
         await terminal.at("> ", "\x04")
         await terminal.at("--thread thr_")

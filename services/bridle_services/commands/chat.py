@@ -103,7 +103,7 @@ class _Reply:
                 arguments = json.dumps(event["arguments"], ensure_ascii=False)
                 note(f"* {one_line(event['tool'])} {one_line(arguments)[:200]}")
             case "tool.finished" if event["is_error"]:
-                note(f"* {one_line(event['tool'])}: {one_line(event['output'])[:200]}")
+                note(f"* {one_line(event['tool'])}: {one_line(event['result'])[:200]}")
             case "agent.handed_off":
                 note(f"* {event['agent']} takes over")
 

@@ -241,6 +241,8 @@ def test_only_those_who_may_be_mailed_are_subscribed(read, text, filename, statu
         ("Opted out of email: Marketing Information", "", "true", "unsubscribed"),
         ("EMAIL_BLACKLISTED,SMS_BLACKLISTED", "No,Yes", "Yes,No", "unsubscribed"),
         ("Email Opt-out Date", "", "2026-01-02", "unsubscribed"),
+        ("DNC", "", "Y", "unsubscribed"),
+        ("Marketing contact status", "Marketing contact", "Non-marketing contact", "nonsubscribed"),
         ("Abgemeldet", "nein", "ja", "unsubscribed"),
         ("Désabonné", "non", "oui", "unsubscribed"),
         ("Newsletter", "1", "0", "nonsubscribed"),

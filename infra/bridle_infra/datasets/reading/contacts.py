@@ -31,14 +31,17 @@ _MARKS = {
     "unsubscribed": re.compile(
         r"(is|has)?(email|marketing|newsletter)*(unsubscribed?|opt(ed)?out|bl[ao]cklisted)"
         r"((of|from)(all)?(emails?|marketing|information|newsletter)+)?(at|on|date|reason)?"
-        r"|donot(bulk)?(emails?|mail|contact)|suppressed2?|emailsuppressions"
+        r"|donot(bulk)?(emails?|mail|contact)|dnc|suppressed2?|emailsuppressions"
         r"|abgemeldet(am)?|desabonnee?|desinscrite?|dadodebaja"
     ),
 }
 _NO = {"", "false", "no", "n", "0", "-", "n/a", "none", "null", "[]"}
 _NO |= {"nein", "non", "falsch", "faux", "falso"}
 # In a column of any other name, these words keep a person out of this list, and of no other.
-_REFUSES = re.compile(r"unsubscribed|opted.?out|do.?not.?(e-?mail|contact)|(never|not|non).?subscribed", re.I)
+_REFUSES = re.compile(
+    r"unsubscribed|opted.?out|do.?not.?(e-?mail|contact)|(never|not|non).?subscribed|non.?marketing.contact",
+    re.I,
+)
 _OTHER_CHANNEL = re.compile(r"sms|phone|mobile|call|fax|whatsapp|text|push|post|tracking")
 # Mailchimp's own file names. A bare "cleaned" is what people call a list that they have tidied.
 _FILE = re.compile(
