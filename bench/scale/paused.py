@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from functools import partial
+from statistics import median
 
 from bench.scale.decision import until_sent_ms
 from bench.scale.figures import Figure, median_ms
@@ -10,8 +11,7 @@ from bench.scale.rig import Rig, for_each
 from tests.support.copies import copy_threads
 
 RUNS = 100_000
-_WARM_UP, _MEASURED = 3000, 1000
-_REAL = _WARM_UP + _MEASURED
+_REAL, _STRETCH, _BATCH = 10_000, 3000, 250
 _IDLE_SECONDS = 10
 _REQUESTS = 21
 
@@ -22,11 +22,14 @@ async def measure(rig: Rig) -> AsyncIterator[Figure]:
     await asyncio.sleep(2)  # For the first sweep, which compiles its statement.
     idle = await _idle_percent(rig)
     yield Figure("idle CPU of an empty system, of one core", idle, "%")
-    await for_each(range(_WARM_UP), lambda _: rig.turn(key, "mail", "email"))
-    warm = rig.memory_mb()  # Its caches are full by now, and the collector has been through all generations.
-    await for_each(range(_MEASURED), lambda _: rig.turn(key, "mail", "email"))
-    before = rig.memory_mb()
-    yield Figure(f"memory gained by pausing {_MEASURED} more real runs", before - warm, "MB", 2)
+    levels = []
+    for _ in range(_REAL // _BATCH):
+        await for_each(range(_BATCH), lambda _: rig.turn(key, "mail", "email"))
+        levels.append(rig.memory_mb())
+    # Memory rises and falls with the collector, so the medians of the last two stretches are compared.
+    samples, before = _STRETCH // _BATCH, levels[-1]
+    gained = median(levels[-samples:]) - median(levels[-2 * samples : -samples])
+    yield Figure(f"memory gained by pausing {_STRETCH} more real runs", gained, "MB", 2)
     await copy_threads(rig.server, tenant.id, range(RUNS // _REAL - 1))
     await rig.settle()
     yield Figure("paused runs", await rig.count("runs WHERE status = 'paused'"))
