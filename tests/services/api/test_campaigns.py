@@ -263,3 +263,9 @@ async def test_a_cancelled_campaign_can_be_finished_with_nobody_getting_two(tena
     await tenant.wait(everyone)
     await send(tenant, provider, audience_id=audience["id"], skip_already_sent=True)
     assert sorted(mailbox.recipients) == TO
+
+
+async def test_a_list_with_nobody_to_mail_is_refused_with_the_cause(tenant):
+    problem = await upload(tenant, "Email,Status\na@x.example,Open\n", expect=422)
+
+    assert "status is 'Open'" in problem["detail"]

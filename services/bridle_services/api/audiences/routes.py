@@ -32,11 +32,12 @@ async def upload_audience(caller: Member, form: Annotated[NewAudience, File()]) 
     choices = Choices(kind="contacts", header_line=form.header_line, encoding=form.encoding)
     upload = await take_in(caller, form.file, None, choices)
     tables, audiences = contact_tables(upload), caller.tenant.audiences
+    warnings = [warning for table in tables for warning in table.warnings]
     try:
         rows = [row for table in tables for row in await audience_rows(table)]
         audience, found = await audiences.save(form.name or upload.filename, rows, upload.filename)
     except ToolError as error:
-        raise Problem(422, "invalid_audience", error.message) from None
+        raise Problem(422, "invalid_audience", " ".join([error.message, *warnings])) from None
     return UploadedAudience.model_validate(
         {
             **asdict(audience),
@@ -49,7 +50,7 @@ async def upload_audience(caller: Member, form: Annotated[NewAudience, File()]) 
             ],
             "rows_set_aside": upload.rows_set_aside,
             "set_aside": upload.set_aside[:PROBLEMS_SHOWN],
-            "warnings": [warning for table in tables for warning in table.warnings],
+            "warnings": warnings,
         }
     )
 
