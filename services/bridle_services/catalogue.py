@@ -48,12 +48,14 @@ def load_agents(modules: list[str]) -> dict[str, Agent]:
 
 async def describe_tools(agents: dict[str, Agent]) -> None:
     """Makes the specialists' schemas between requests, so that neither the start nor a run waits for all."""
+    described: set[Tool] = set()
     for name, agent in list(agents.items()):
-        for tool in agent.tools.values():
+        for tool in set(agent.tools.values()) - described:
             if not _can_describe(agent, [tool]):
                 del agents[name]
                 break
-            await asyncio.sleep(0.002)
+            described.add(tool)
+            await asyncio.sleep(0.001)
 
 
 @contextmanager
