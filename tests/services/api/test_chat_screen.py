@@ -183,16 +183,18 @@ async def test_a_table_is_stored_once_and_lasts_as_long_as_its_owners_branches(t
     body, headers = {"input": [file("costs.csv", "place,cost\nRome,5\n")]}, {"Idempotency-Key": "once"}
     run, _ = await asyncio.gather(*(ana.post("/v1/agents/lab/runs", body, headers=headers) for _ in range(2)))
     await ana.wait(run)
+    [table] = await ana.list("/v1/datasets")  # Its name is costs_2 if the request that stored it second won.
+    assert table["id"] in str((await ana.list(f"{path_of(run)}/messages"))[0])
     await ana.post(f"{path_of(run)}/shares", {"user": "bo"})
     await ana.run("lab", "Second", thread_id=run["thread_id"])
     await ana.run("lab", [file("later.csv", "place,cost\nOslo,7\n")], thread_id=run["thread_id"])
     edit = f"{path_of(run)}/messages/{(await ana.list(f'{path_of(run)}/messages'))[2]['id']}/edit"
     _, *branches = [await each.post(edit, {"input": "Other"}) for each in (bo, ana, ana)]
 
-    for gone, left in zip([run, *branches], [["costs"], ["costs"], []], strict=True):
+    for gone, left in zip([run, *branches], [[table["id"]], [table["id"]], []], strict=True):
         await ana.delete(path_of(gone))
         for reader in (ana, tenant):
-            assert [each["name"] for each in await reader.list("/v1/datasets")] == left
+            assert [each["id"] for each in await reader.list("/v1/datasets")] == left
 
 
 async def test_a_title_leaves_out_the_history_that_a_client_sends(tenant):
