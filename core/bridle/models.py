@@ -112,6 +112,6 @@ def estimate_message_tokens(messages: Iterable[Message]) -> int:
 
 def estimate_tokens(request: ModelRequest) -> int:
     """A cautious guess at a request's input tokens, cheap enough to make before every call."""
-    tools = sum(len(tool.name) + len(tool.description) + len(tool.parameters) for tool in request.tools)
+    tools = sum([len(tool.name) + len(tool.description) + len(tool.parameters) for tool in request.tools])
     fixed = estimate_text_tokens(request.instructions) + tools // BYTES_PER_TOKEN
     return fixed + estimate_message_tokens(request.messages)

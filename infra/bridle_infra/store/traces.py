@@ -175,8 +175,8 @@ async def _prompt(scope: Scope, thread_id: str, request: ModelRequest) -> str:
 async def _references(
     scope: Scope, thread_id: str, messages: tuple[Message, ...], lines: Sequence[tuple[int, Entry]]
 ) -> list[str | tuple[int, int]]:
-    held = [line for line in lines if isinstance(line[1], MESSAGE_TYPES)]
-    if held and messages == tuple(map(itemgetter(1), held)):  # As at most steps.
+    held = [line for line in lines if isinstance(line[1], MESSAGE_TYPES)][: len(messages)]
+    if held and messages == tuple(map(itemgetter(1), held)):  # As at most steps. The reply comes after them.
         return [(held[0][0], held[-1][0])]
     places = {entry.id: at for at, (_, entry) in enumerate(lines) if isinstance(entry, MESSAGE_TYPES)}
     following = dict(pairwise(places.values()))

@@ -59,7 +59,9 @@ class Veil(ABC):
         if self.tokens and self.values:
             request = request.pipe(self.tokens.transform(self._value))
         reply = await call(request)
-        return reply.replace(calls=tuple(map(self._restore, reply.calls))) if reply.calls else reply
+        if (calls := tuple(map(self._restore, reply.calls))) == reply.calls:
+            return reply
+        return reply.replace(calls=calls)
 
     async def prepare(self, messages: tuple[Message, ...]) -> tuple[Message, ...]:
         """A chance to change new messages in other ways."""
@@ -80,6 +82,8 @@ class Veil(ABC):
         # Kept without their transforms, which would tie the run into a reference cycle.
         self._real = ModelRequest(request.instructions, request.messages)
         self._shown = ModelRequest(instructions, messages)
+        if self._shown == self._real:
+            return request
         return request.replace(instructions=instructions, messages=messages)
 
     def _rewrite(
@@ -100,7 +104,7 @@ class Veil(ABC):
 
     def _restore(self, call: ToolCall) -> ToolCall:
         """A call with a stand-in that was made up never runs."""
-        if not (tokens := self.tokens):
+        if not (tokens := self.tokens) or not (self.values or tokens.whole.search(str(call.arguments))):
             return call
         problem = call.problem
 
