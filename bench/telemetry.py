@@ -19,7 +19,7 @@ from bridle_infra.telemetry.traces import begin_span, trace_for_run
 from tests.support.collector import Collector
 
 TURNS = 3000
-IDS = dict.fromkeys(("request_id", "origin_request_id", "tenant_id", "run_id", "thread_id"), f"id_{'0' * 23}")
+IDS = dict.fromkeys(("request_id", "origin_request_id", "tenant_id", "run_id", "thread_id"), f"id_{'0' * 17}")
 COST = Decimal("0.000123")
 
 

@@ -10,7 +10,7 @@ _FILL = """
 INSERT INTO model_calls (tenant_id, run_id, id, model, purpose, platform, input_tokens, cached_tokens,
     output_tokens, cost, estimated, duration_ms, created_at, agent, "user", repeated, tokens_saved)
 WITH RECURSIVE numbers(n) AS (SELECT {first} UNION ALL SELECT n + 1 FROM numbers WHERE n < {last})
-SELECT $1, 'run_' || (10000000 + n / 3), 'call_000000000000000' || (10000000 + n), 'main/model-' || (n % 4),
+SELECT $1, 'run_' || (10000000 + n / 3), 'call_000000000' || (10000000 + n), 'main/model-' || (n % 4),
     'answer', n % 9 = 0, 900 + n % 4000, 0, 200, 300000 + n % 7919, false, 1200, {moment},
     'agent-' || (n % 17), 'user-' || (n % 499), false, 0
 FROM numbers

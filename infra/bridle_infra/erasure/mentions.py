@@ -12,6 +12,8 @@ from urllib.parse import quote
 import msgspec
 import regex
 
+from bridle.ids import ID_PATTERN
+
 ERASED = "[erased]"
 
 _PERSON_KEYS = {"user", "author", "by", "resent_for", "first"}
@@ -24,7 +26,7 @@ _WORD = rf"(?:{_AFTER_ESCAPE}|(?<!{_LETTER}_?))(?:{{}})(?!_?{_LETTER})"
 # Neither mary.ann@example.com nor ann@example.com.au is ann@example.com.
 _ADDRESS = rf"(?:{_AFTER_ESCAPE}|(?<!{_LETTER}[._+'-]?))(?:{{}})(?![.-]?{_LETTER})"
 _SPACE = r"(?:[\s+]|%20|\\n|&nbsp;)+"
-_VAGUE = regex.compile(r".{0,4}|\d{5}|[\p{L}\p{M}_'-]+|[a-z]+_[0-9a-f]{23}|.*[\[\]].*")
+_VAGUE = regex.compile(r".{0,4}|\d{5}|[\p{L}\p{M}_'-]+|.*[\[\]].*|[a-z]+_" + ID_PATTERN)
 _UNSPACED_NAME = regex.compile(rf"[{_UNSPACED}].+")
 
 # Numbers keep their digits, so that a rewritten amount reads as it did.

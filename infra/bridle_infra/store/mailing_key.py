@@ -10,6 +10,7 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 from sqlalchemy import bindparam, select
 
+from bridle.ids import id_from
 from bridle_infra.database import Conflict
 from bridle_infra.database.mailing_tables import mailing_keys
 from bridle_infra.secrets import hash_api_key
@@ -28,7 +29,7 @@ class MailingKey:
 
     def address_id(self, mailbox: str) -> str:
         digest = hashlib.blake2b(mailbox.lower().encode(), key=self._hash_key, digest_size=12)
-        return f"adr_{digest.hexdigest()[:23]}"
+        return id_from("adr", int.from_bytes(digest.digest()))
 
     def bookmark(self, names: bytes) -> str:
         """Keyed, since the names may hold words that a guard kept out of the journal."""

@@ -6,7 +6,7 @@ from time import perf_counter
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from bridle.ids import new_id
+from bridle.ids import ID_PATTERN, new_id
 from bridle_infra.store.keys import ADMIN
 from bridle_infra.telemetry import emit, events, start_context
 from bridle_infra.telemetry.traces import begin_span
@@ -18,7 +18,7 @@ from bridle_services.platform import Platform
 _REQUEST_ID = re.compile(rb"[\x21-\x7e]{1,200}")
 _PROBES = ("/healthz", "/readyz", "/metrics")
 _PLAIN_PARAMETERS = ("_id", "agent", "name", "kind")
-_OUR_ID = re.compile(r"[a-z]+_[0-9a-f]{23}")
+_OUR_ID = re.compile(f"[a-z]+_{ID_PATTERN}")
 
 
 class Edge:

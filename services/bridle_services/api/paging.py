@@ -6,6 +6,7 @@ from typing import Annotated, Any, Generic, TypeVar
 
 from fastapi import Depends, Query
 
+from bridle.ids import ID_PATTERN
 from bridle_infra.store.scope import Paging
 from bridle_services.api.problems import Problem
 from bridle_services.api.shapes import Reply
@@ -24,7 +25,7 @@ class Page(Reply, Generic[T]):
 
 async def _paging(
     limit: Limit = DEFAULT_LIMIT,
-    cursor: Annotated[str | None, Query(pattern="^([a-z]+_[0-9a-f]{23})?$")] = None,
+    cursor: Annotated[str | None, Query(pattern=f"^([a-z]+_{ID_PATTERN})?$")] = None,
 ) -> Paging:
     return Paging(limit, cursor or None)
 

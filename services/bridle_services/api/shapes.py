@@ -8,6 +8,7 @@ from typing import Annotated
 from fastapi import Depends, Path, Request
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainSerializer, StringConstraints
 
+from bridle.ids import ID_PATTERN
 from bridle_services.api.problems import Problem
 
 MOST_CHARACTERS = 1_000_000  # Of a message.
@@ -34,7 +35,7 @@ Moment = Annotated[datetime, AfterValidator(in_range), AfterValidator(_in_utc)]
 
 
 def _not_reserved(user: str) -> str:
-    if re.fullmatch("admin|key_[0-9a-f]{23}", user):
+    if re.fullmatch(f"admin|key_{ID_PATTERN}", user):
         raise ValueError("is how threads name the admin or a key. Add a prefix, as in `user:admin`")
     return user
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from bridle.ids import ID_PATTERN
 from bridle_infra.database import Database, connect_database, is_up_to_date, open_database
 from bridle_infra.secrets import Vault
 from bridle_infra.store import Store
@@ -22,7 +23,7 @@ from bridle_services.commands.terminal import note, write
 from bridle_services.database_faults import DATABASE_FAULTS, explain
 from bridle_services.settings import BadSettings, Settings, read_settings
 
-_DESTINATION = re.compile(r"(ins_[0-9a-f]{23})(?:@(https?://\S+?)/?)?")
+_DESTINATION = re.compile(rf"(ins_{ID_PATTERN})(?:@(https?://\S+?)/?)?")
 
 
 class _Opened(NamedTuple):

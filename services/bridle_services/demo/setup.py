@@ -48,7 +48,7 @@ curl -N $$BRIDLE/v1/agents/email/runs -H "$$AUTH" \\
 curl -s "$$BRIDLE/v1/approvals?status=pending" -H "$$AUTH" | python3 -m json.tool
 
 # 3. Approve it.
-ID=$$(curl -s "$$BRIDLE/v1/approvals?status=pending" -H "$$AUTH" | grep -o 'apr_[0-9a-f]*' | head -1)
+ID=$$(curl -s "$$BRIDLE/v1/approvals?status=pending" -H "$$AUTH" | grep -o 'apr_[0-9a-z]*' | head -1)
 curl -s $$BRIDLE/v1/approvals/$$ID/decision -H "$$AUTH" -d '{"decision": "approve"}'
 
 # 4. Read the mail, which goes no further than this folder.

@@ -185,7 +185,7 @@ async def test_people_are_named_once_there_are_several_and_share_one_stream(tena
     shown = [each["content"] for each in provider.requests[-1].body["messages"] if each["role"] == "user"]
     assert "[From 'u2'. Earlier messages were from 'u1']" in shown[1] and "[From 'u1']" in shown[2]
     await tenant.get(
-        f"/v1/threads/{run['thread_id']}/events", headers={"Last-Event-ID": f"run_{'0' * 23}:1.1"}, expect=422
+        f"/v1/threads/{run['thread_id']}/events", headers={"Last-Event-ID": f"run_{'0' * 17}:1.1"}, expect=422
     )
 
 

@@ -150,7 +150,7 @@ async def test_an_opt_out_reaches_a_new_server_that_tenants_may_not(http, provid
     with Server(tmp_path, allowed_private_hosts=allowed) as old:
         tenant = await onboard(admin_of(http, old), provider, mailbox)
         await send(tenant, provider, to=[ANN])
-        await database(old, "export", tenant.id, tmp_path / "acme", "--to", f"ins_{'0' * 23}@{hook.url}")
+        await database(old, "export", tenant.id, tmp_path / "acme", "--to", f"ins_{'0' * 17}@{hook.url}")
         hook.statuses = [404]
 
         replies = [await http.post(at(old, mailbox.mails[0].unsubscribe_url)) for _ in range(2)]

@@ -5,6 +5,7 @@ import re
 import msgspec
 from sqlalchemy import select
 
+from bridle.ids import ID_PATTERN
 from bridle_infra.database.columns import among
 from bridle_infra.database.engine import Row
 from bridle_infra.database.tables import idempotency, threads
@@ -13,7 +14,7 @@ from bridle_infra.store.erasure.batches import batches
 from bridle_infra.store.idempotency import GONE, Idempotency
 from bridle_infra.store.scope import Scoped, owned
 
-_THREAD_ID = re.compile(r"thr_[0-9a-f]{23}")
+_THREAD_ID = re.compile(f"thr_{ID_PATTERN}")
 _DELETED = select(threads.c.id).where(
     owned(threads), among(threads.c.id, "ids"), threads.c.deleted_at.is_not(None)
 )

@@ -12,6 +12,7 @@ import msgspec
 from sqlalchemy import Table, bindparam, func, null, select
 
 from bridle.entries import Asked, decode_entry
+from bridle.ids import ID_PATTERN
 from bridle.messages import ToolResult
 from bridle.plans import Answer, Plan, Proposal
 from bridle_infra.database.columns import NOW, Json, JsonText, among, now
@@ -26,7 +27,7 @@ from bridle_infra.store.thread_deletion import FAMILY, FAMILY_RUNS
 
 ROOT_ID = func.coalesce(threads.c.root_id, threads.c.id).label("root")
 
-_HASHED = re.compile(r"adr_[0-9a-f]{23}")
+_HASHED = re.compile(f"adr_{ID_PATTERN}")
 _ROOTS = select(threads.c.id, ROOT_ID).where(owned(threads), among(threads.c.id, "ids"))
 _STARTED_BY = select(threads.c.id).where(
     owned(threads, user="its_user"), threads.c.root_id.is_(None), threads.c.erased_at.is_(None)

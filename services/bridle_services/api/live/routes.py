@@ -8,6 +8,7 @@ from fastapi import Header, Response
 from msgspec.structs import replace
 
 from bridle.entries import Hold
+from bridle.ids import ID_PATTERN
 from bridle_infra.broker.live import Tick
 from bridle_infra.database import Conflict, DatabaseUnavailable
 from bridle_infra.store.records import RunRecord
@@ -34,7 +35,7 @@ from bridle_services.worker.run_events import run_fields
 
 routes = router("threads")
 
-_EVENT_ID = f"^$|^run_[0-9a-f]{{23}}:{EVENT_ID.pattern[1:]}"
+_EVENT_ID = f"^$|^run_{ID_PATTERN}:{EVENT_ID.pattern[1:]}"
 _POLL_TICKS = 3
 
 

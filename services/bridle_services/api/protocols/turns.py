@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from bridle import AssistantMessage, UserMessage
 from bridle.entries import Asked, Rewound, Surfaced
+from bridle.ids import ID_PATTERN
 from bridle_infra.store.bookmarks import Bookmark
 from bridle_infra.store.idempotency import Makings
 from bridle_infra.store.records import RunRecord
@@ -29,7 +30,7 @@ from bridle_services.api.runs.schemas import NewRun
 from bridle_services.api.threads.routes import find_thread
 from bridle_services.worker.children import cancel, pending_in_family
 
-_THREAD_ID = re.compile(r"thr_[0-9a-f]{23}")
+_THREAD_ID = re.compile(f"thr_{ID_PATTERN}")
 _MOST_REPLACED = 10_000
 
 Responses = dict[str, NewDecision | NewAnswer | None]

@@ -4,13 +4,14 @@ import re
 from collections.abc import Callable
 
 from bridle import AssistantMessage
+from bridle.ids import ID_PATTERN
 from bridle_infra.broker.live import Delta
 from bridle_services.api.runs.events import Event, encode
 
 HEARTBEAT = b": heartbeat\n\n"
 
 # A journal line, an event within it, and the message whose text was under way, if any.
-EVENT_ID = re.compile(r"^([0-9]{1,9})\.([0-9]{1,4})(?:\.(msg_[0-9a-f]{1,40}))?$")
+EVENT_ID = re.compile(rf"^([0-9]{{1,9}})\.([0-9]{{1,4}})(?:\.(msg_{ID_PATTERN}))?$")
 
 Translate = Callable[[Event], bytes]
 

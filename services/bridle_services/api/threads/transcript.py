@@ -5,6 +5,7 @@ from collections import defaultdict
 from operator import attrgetter
 
 from bridle import ToolResult
+from bridle.ids import ID_PATTERN
 from bridle_infra.store import TenantStore
 from bridle_infra.store.scope import Paging
 from bridle_services.api.approvals.schemas import Approval
@@ -13,7 +14,7 @@ from bridle_services.api.paging import Page, page
 from bridle_services.api.threads.schemas import Message
 
 _KINDS = ["user", "assistant", "tool", "refused"]
-_ARTIFACT_ID = re.compile(r"art_[0-9a-f]{23}")
+_ARTIFACT_ID = re.compile(f"art_{ID_PATTERN}")
 
 
 async def messages_of(

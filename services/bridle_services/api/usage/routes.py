@@ -11,6 +11,7 @@ from fastapi import Query
 from fastapi.responses import StreamingResponse
 from pydantic import BeforeValidator
 
+from bridle.ids import ID_PATTERN
 from bridle_infra.database.engine import Row
 from bridle_infra.spreadsheet import BYTE_ORDER_MARK, as_csv
 from bridle_services.api.auth import Anyone, Caller, Viewer
@@ -82,7 +83,7 @@ async def list_usage_records(
     caller: Viewer,
     wanted: Selected,
     limit: Limit = DEFAULT_LIMIT,
-    cursor: Annotated[str, Query(pattern="^([0-9]{1,17}-call_[0-9a-f]{23})?$")] = "",
+    cursor: Annotated[str, Query(pattern=f"^([0-9]{{1,17}}-call_{ID_PATTERN})?$")] = "",
 ) -> Page[UsageRecord]:
     """Single calls, oldest first."""
     microseconds, _, after = cursor.partition("-")
