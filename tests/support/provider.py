@@ -117,7 +117,8 @@ class ScriptedServer(ABC):
     takes the place of the scripts. A step may also be a plain string.
     """
 
-    def __init__(self):
+    def __init__(self, tls=None):
+        self._tls = tls
         self.requests = []
         self.respond = None
         self._steps, self._side_steps = deque(), deque()
@@ -135,10 +136,10 @@ class ScriptedServer(ABC):
             web.Server(self._handle, handler_cancellation=True, access_log=None), shutdown_timeout=0.01
         )
         await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024).start()
+        await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024, ssl_context=self._tls).start()
         self.port = self._runner.addresses[0][1]
         self.host = f"127.0.0.1:{self.port}"
-        self.root = f"http://{self.host}"
+        self.root = f"{'https' if self._tls else 'http'}://{self.host}"
         self.url = f"{self.root}/v1"
         return self
 

@@ -1,8 +1,10 @@
 """One attempt at one model: streamed, timed, and reported exactly once on every way out."""
 
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from decimal import Decimal
 from time import monotonic
+
+import aiohttp
 
 from bridle.errors import Fault, ModelError
 from bridle.messages import AssistantMessage
@@ -13,6 +15,7 @@ from bridle_infra.models.chunks import Chunk
 from bridle_infra.models.endpoint import Endpoint
 from bridle_infra.models.explanations import explain
 from bridle_infra.models.failures import Failure, from_network, malformed
+from bridle_infra.models.gathering import Gatherer
 from bridle_infra.models.metering import count, price
 from bridle_infra.models.usage import Tokens, Usage
 from bridle_infra.models.watchdog import Timeouts, Watchdog
@@ -22,10 +25,13 @@ CANCELLED = "cancelled"
 
 
 class Attempt:
-    def __init__(self, endpoint: Endpoint, request: ModelRequest, timeouts: Timeouts) -> None:
+    def __init__(
+        self, endpoint: Endpoint, request: ModelRequest, timeouts: Timeouts, gatherer: Gatherer
+    ) -> None:
         self._endpoint = endpoint
         self._request = request
         self._timeouts = timeouts
+        self._gatherer = gatherer
         self._assembler = Assembler()
         self._started = monotonic()
         self._first_token_ms: int | None = None
@@ -35,10 +41,11 @@ class Attempt:
     ) -> AsyncGenerator[str | AssistantMessage, None]:
         # The reading is written out here, since each further generator would cost time on every chunk.
         assembler, watchdog = self._assembler, Watchdog(self._timeouts)
-        chunks = transport.stream(self._endpoint, self._request, self._timeouts.connect)
+        chunks = transport.stream(self._endpoint, self._request, self._timeouts.connect, self._read)
         outcome: str | None = CANCELLED
         error: ModelError | None = None
         reply: AssistantMessage | None = None
+        self._gatherer.streams += 1
         try:
             while True:
                 try:
@@ -63,6 +70,7 @@ class Attempt:
             outcome = Fault.UNAVAILABLE.value
             raise
         finally:
+            self._gatherer.streams -= 1
             watchdog.stop()
             try:
                 usage = self._usage(outcome, walked_away=outcome == CANCELLED or bool(watchdog.expired))
@@ -73,6 +81,12 @@ class Attempt:
             raise error  # Outside the handler, so that no traceback shows a cause that quotes a key.
         assert reply
         yield reply
+
+    def _read(self, response: aiohttp.ClientResponse) -> Awaitable[bytes]:
+        """The first word waits for no beat, and nor does the usage that follows the last."""
+        if self._gatherer.busy and self._assembler.size and not self._assembler.finish_reason:
+            return self._gatherer.read(response)
+        return response.content.readany()
 
     def _take(self, chunks: list[Chunk], watchdog: Watchdog) -> str:
         assembler = self._assembler

@@ -1,7 +1,7 @@
 """One tenant's models: which names it may use, and where each leads."""
 
 from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import partial
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from bridle_infra.models.catalogue import UNKNOWN_WINDOW, Catalogue, traits_of
 from bridle_infra.models.embedding import EmbeddingRequest, Vector, embed
 from bridle_infra.models.endpoint import Endpoint
 from bridle_infra.models.fields import is_model_id
+from bridle_infra.models.gathering import Gatherer
 from bridle_infra.models.health import HealthRecords
 from bridle_infra.models.providers import Provider
 from bridle_infra.models.usage import Usage
@@ -43,6 +44,7 @@ class Shared:
     health: HealthRecords
     timeouts: Timeouts
     on_call: Callable[[Call], None]
+    gatherer: Gatherer = field(default_factory=Gatherer)
 
 
 class TenantModels:
@@ -150,9 +152,8 @@ class MeteredModels:
 
     def stream(self, request: ModelRequest) -> AsyncGenerator[str | AssistantMessage, None]:
         endpoint = self._tenant.endpoint(request.model or self.routing.default[0])
-        return Attempt(endpoint, request, self._tenant.shared.timeouts).stream(
-            partial(self._report, endpoint, request)
-        )
+        attempt = Attempt(endpoint, request, self._tenant.shared.timeouts, self._tenant.shared.gatherer)
+        return attempt.stream(partial(self._report, endpoint, request))
 
     async def embed(self, request: EmbeddingRequest) -> list[Vector]:
         endpoint = self._tenant.endpoint(request.model)

@@ -2,7 +2,7 @@
 
 import asyncio
 from codecs import BOM_UTF8
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing, suppress
 
 import aiohttp
@@ -21,9 +21,11 @@ from bridle_infra.models.wire import post, read_up_to
 
 _STREAM_STARTS = (b"data:", b"event:", b":", b"\x00", BOM_UTF8 + b"data:")  # AWS's frames begin with a zero.
 
+Read = Callable[[aiohttp.ClientResponse], Awaitable[bytes]]
+
 
 async def stream(
-    endpoint: Endpoint, request: ModelRequest, connect_timeout: float
+    endpoint: Endpoint, request: ModelRequest, connect_timeout: float, read: Read
 ) -> AsyncGenerator[list[Chunk], None]:
     """Yields the chunks that arrived together. Closing it early closes the connection."""
     protocol, url = protocol_of(endpoint), url_of(endpoint)
@@ -33,8 +35,7 @@ async def stream(
     try:
         async with await post(endpoint.outbound, url, headers, body, connect_timeout) as reply:
             del body
-            read = reply.content.readany
-            received = await read()
+            received = await read(reply)
             if reply.content_type != "text/event-stream" and not received.lstrip().startswith(_STREAM_STARTS):
                 received += await read_up_to(reply, MAX_EVENT_BYTES)
                 if not received.lstrip().startswith(_STREAM_STARTS):
@@ -51,7 +52,7 @@ async def stream(
                     chunks = []
                 if protocol.ended or not received:
                     break
-                received = await read()
+                received = await read(reply)
             await _save_connection(reply)
     except Failure as failure:
         failure.hide([headers.get("authorization", "")])
@@ -61,7 +62,7 @@ async def stream(
             yield chunks  # What came before the fault counts, however the bytes were cut.
         if not failure.blames_signatures or (unsigned := _unsigned(request, endpoint)) == request:
             raise
-        async with aclosing(stream(endpoint, unsigned, connect_timeout)) as again:
+        async with aclosing(stream(endpoint, unsigned, connect_timeout, read)) as again:
             async for chunks in again:
                 yield chunks
 
