@@ -15,7 +15,7 @@ from bridle_infra.models.chunks import Chunk
 from bridle_infra.models.endpoint import Endpoint
 from bridle_infra.models.explanations import explain
 from bridle_infra.models.failures import Failure, from_network, malformed
-from bridle_infra.models.gathering import Gatherer
+from bridle_infra.models.gathering import BEAT_MS, Gatherer
 from bridle_infra.models.metering import count, price
 from bridle_infra.models.usage import Tokens, Usage
 from bridle_infra.models.watchdog import Timeouts, Watchdog
@@ -35,6 +35,7 @@ class Attempt:
         self._assembler = Assembler()
         self._started = monotonic()
         self._first_token_ms: int | None = None
+        self._chunks = 0
 
     async def stream(
         self, report: Callable[[Usage, ModelError | None, AssistantMessage | None], None]
@@ -83,14 +84,20 @@ class Attempt:
         yield reply
 
     def _read(self, response: aiohttp.ClientResponse) -> Awaitable[bytes]:
-        """The first word waits for no beat, and nor does the usage that follows the last."""
-        if self._gatherer.busy and self._assembler.size and not self._assembler.finish_reason:
+        if self._gatherer.busy and self._outpaces_the_beat():
             return self._gatherer.read(response)
         return response.content.readany()
+
+    def _outpaces_the_beat(self) -> bool:
+        """The first word waits for no beat, and nor does the usage that follows the last."""
+        if self._first_token_ms is None or self._assembler.finish_reason:
+            return False
+        return self._elapsed_ms() - self._first_token_ms < self._chunks * BEAT_MS
 
     def _take(self, chunks: list[Chunk], watchdog: Watchdog) -> str:
         assembler = self._assembler
         size, finished = assembler.size, assembler.finish_reason
+        self._chunks += len(chunks)
         text = assembler.add(chunks)
         if assembler.size != size:
             watchdog.feed()

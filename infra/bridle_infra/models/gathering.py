@@ -14,7 +14,7 @@ from contextlib import suppress
 import aiohttp
 
 BUSY_STREAMS = 8
-BEAT_SECONDS = 0.03
+BEAT_MS = 30
 _ENOUGH_BYTES = 16_384  # So that a quick provider is not slowed to the beat.
 
 # Elsewhere, lowering the mark may not announce what is waiting, and a reply's last chunks would never come.
@@ -41,7 +41,7 @@ class Gatherer:
             return await reply.content.readany()
         self._held.add(held)
         _wake_at(held, _ENOUGH_BYTES)
-        self._beat = self._beat or asyncio.get_running_loop().call_later(BEAT_SECONDS, self._release)
+        self._beat = self._beat or asyncio.get_running_loop().call_later(BEAT_MS / 1000, self._release)
         try:
             return await reply.content.readany()
         finally:
