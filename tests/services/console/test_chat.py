@@ -4,6 +4,7 @@ import re
 import pytest
 from playwright.async_api import expect
 
+from tests.services.api.test_teams import SEND, by_agent, start
 from tests.support.client import MODEL_KEY, campaign, eventually, onboard
 from tests.support.pages import fill, follow, press, say
 from tests.support.provider import Call, Fail, Say
@@ -216,3 +217,13 @@ async def test_markdown_and_diffs_keep_every_word(visit):
     }""")
         == []
     )
+
+
+async def test_a_run_is_shown_as_waiting_while_its_subagent_waits_for_approval(visit, tenant, provider):
+    by_agent(provider, boss=[Call(start())], lab=[SEND])
+    run = await tenant.run("boss")
+    page = await visit(tenant, f"chat/{run['thread_id']}")
+
+    await expect(page.get_by_text("Waiting for approval. A new message")).to_be_visible()
+    await press(page, "Approve")
+    await expect(page.get_by_label("Answer again")).to_be_visible()

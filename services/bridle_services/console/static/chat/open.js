@@ -129,13 +129,15 @@ function keepAtTheEnd(scroller, content) {
   return () => (following = true);
 }
 
-function stateOf({ activeRun: run, thread, trouble }) {
+function stateOf({ activeRun: run, approvals, questions, thread, trouble }) {
   if (trouble) return "The connection was lost. Trying again…";
   if (!run) return "";
   const wait = Object.fromEntries(run.waiting_for.map((each) => [each.type, each]));
   if (wait.resume) return "Paused. Messages are kept until someone resumes.";
-  if (wait.approval) return "Waiting for approval. A new message withdraws the request.";
-  if (wait.question) return "Waiting for an answer.";
+  const childAsks = (asked) => wait.child && [...asked.values()].some(({ status }) => status === "pending");
+  if (wait.approval || childAsks(approvals))
+    return "Waiting for approval. A new message withdraws the request.";
+  if (wait.question || childAsks(questions)) return "Waiting for an answer.";
   if (wait.time) return `Waiting until ${moment(wait.time.until)}.`;
   return `${words(thread.agent)} is working`;
 }
