@@ -20,6 +20,7 @@ FIGURES = {
     "chat": "openai",
     "tools": "openai",
     "long": "openai",
+    "tools_wait_ms": "openai",
     "first_word_ms": "openai",
     "stored_kb": "openai",
     "memory_mb": "openai",
@@ -44,6 +45,7 @@ class Client:
     def __init__(self, target: Running, http: aiohttp.ClientSession) -> None:
         self.target, self.http = target, http
         self.threads: dict[str, str] = {}
+        self.waits_ms: list[float] = []  # Each turn's, in the latest `cpu_ms`.
 
     async def onboard(self) -> None:
         admin = {"authorization": f"Bearer {ADMIN_KEY}"}
@@ -78,6 +80,7 @@ class Client:
         assert first and b"w%d" % (words - 1) in seen, seen[-600:]
         if self.target.name in BRIDLES:
             self.threads[thread] = re.search(rb'"thread_id": ?"([^"]+)"', seen)[1].decode()
+        self.waits_ms.append((time.perf_counter() - start) * 1000)
         return first * 1000
 
     async def cpu_ms(self, shape: tuple[int, int, int], threads: list, turns: int) -> float:
@@ -86,7 +89,7 @@ class Client:
             for _ in range(turns):
                 await self.ask(*shape, thread)
 
-        before = cpu_seconds(self.target.billed)
+        before, self.waits_ms = cpu_seconds(self.target.billed), []
         await asyncio.gather(*(user(index, thread) for index, thread in enumerate(threads)))
         await asyncio.sleep(0.3)
         return round((cpu_seconds(self.target.billed) - before) / (len(threads) * turns) * 1000, 1)
@@ -107,8 +110,9 @@ async def measure(target: Running, wanted: Collection[str]) -> dict[str, float]:
 async def _figures(client: Client, wanted: Collection[str]) -> dict[str, float]:
     taken, target = {}, client.target
     for figure, shape in {"chat": (0, 200, 10), "chat_anthropic": (0, 200, 10), "tools": (5, 50, 10)}.items():
-        if figure in wanted:
+        if figure in wanted or f"{figure}_wait_ms" in wanted:
             taken[figure] = await client.cpu_ms(shape, [None] * 20, 3)
+            taken[f"{figure}_wait_ms"] = round(statistics.median(client.waits_ms))
     if "first_word_ms" in wanted:
         taken["first_word_ms"] = round(statistics.median([await client.ask(0, 3, 10) for _ in range(40)]), 1)
     if "stored_kb" in wanted or "long" in wanted:
