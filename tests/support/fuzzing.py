@@ -2,6 +2,8 @@
 
 import os
 
+from bridle.ids import id_from
+
 DEEP = "FUZZ_SEED" in os.environ  # `make fuzz` sets it.
 SEED = int(os.environ.get("FUZZ_SEED", 1))
 
@@ -61,7 +63,7 @@ TEXTS = [
         "America",
         "0 0 31 2 *",
     ),
-    *("0001-01-01", "9999-12-31", "999999999.9999", "0.0", "2147483647", "thr_" + "f" * 23),
+    *("0001-01-01", "9999-12-31", "999999999.9999", "0.0", "2147483647", id_from("thr", -1)),
 ]
 MOMENTS = [
     *("0001-01-01T00:00:00+23:59", "9999-12-31T23:59:59-23:59", "1970-01-01T00:00:00+23:59"),

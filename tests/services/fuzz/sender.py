@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from jsonschema import ValidationError
 
+from bridle.ids import id_from
 from tests.services.api.test_openapi import Document
 from tests.services.fuzz.spoiling import Spoiler
 from tests.support.client import Client, campaign
@@ -24,8 +25,9 @@ _WAITS = {
 _HEADERS = ("Idempotency-Key", "X-Request-ID", "Bridle-Tenant", "Content-Type", "traceparent")
 # The ends of what cursors and event ids may be, in each of their forms.
 _POSITIONS = [
-    *("0", "999999999", "x_" + "f" * 23, "0-call_" + "0" * 23, "9" * 17 + "-call_" + "f" * 23, "\U0010ffff"),
-    *("0.0", "1.9999", "999999999.9999", "1.0.msg_f", "999999999.0.msg_" + "f" * 40),
+    *("0", "999999999", id_from("x", -1), "\U0010ffff"),
+    *(id_from("0-call", 0), id_from("9" * 17 + "-call", -1)),
+    *("0.0", "1.9999", "999999999.9999", id_from("1.0.msg", 0), id_from("999999999.0.msg", -1)),
 ]
 
 

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 import asyncpg
 import pytest
 
+from bridle.ids import id_from
 from tests.support import exports, servers
 from tests.support.campaigns import everything, propose, send
 from tests.support.client import MODEL_KEY, admin_of, eventually, onboard
@@ -295,7 +296,7 @@ async def test_a_tenant_comes_back_and_no_file_is_taken_over_twice(
     there, back = await export(), tmp_path / "back.bridle"
     home = (await database(server, "id")).partition("@")[0]
     assert "exported for the server" in await database(server, "import", there, expect=1)
-    another = ("export", tenant.id, back, "--to", "ins_" + "0" * 23)
+    another = ("export", tenant.id, back, "--to", id_from("ins", 0))
     assert "another server already" in await database(server, *another, expect=1)
     await database(elsewhere, "import", there)
     await tenant.at(elsewhere).decide(run["approvals"][0])
