@@ -28,6 +28,6 @@ async def cases(lab):
     with plain.open("wb") as one, gzip.open(packed, "wb", compresslevel=1) as two:
         one.writelines(islice(node_log(0), lines // 2))
         two.writelines(islice(node_log(1), lines // 2))
-    for option, value in (("--output", folder / "out.html"), ("--request", f"req_{101:023x}")):
+    for option, value in (("--output", folder / "out.html"), ("--request", f"req_{101:017x}")):
         work = lab.command("logs", plain, packed, option, value)
         yield Case("`bridle logs`", "command", f"{lines:,} lines", work, option, once=True)

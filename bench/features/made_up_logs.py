@@ -35,7 +35,7 @@ def events_of_run(chance: random.Random, number: int) -> Iterator[Line]:
         yield {"event": "summary.written", "messages": 30, "tokens_before": 60_000, "tokens_after": 14_000}
     yield answered
     if chance.random() < 0.05:
-        approval = {"approval_id": f"apr_{number:023x}", "tool": "send_campaign_email"}
+        approval = {"approval_id": f"apr_{number:017x}", "tool": "send_campaign_email"}
         yield {"event": "approval.requested", **approval}
         if chance.random() < 0.99:
             status = chance.choice(("approved", "approved", "rejected", "expired"))
@@ -52,9 +52,9 @@ def node_log(node: int) -> Iterator[bytes]:
     chance, moment = random.Random(node), datetime(2026, 3, 1, tzinfo=UTC)
     for number in count(node, 2):
         moment += timedelta(seconds=chance.expovariate(0.3))
-        ids = {name: f"{name[:3]}_{number:023x}" for name in ("request_id", "run_id", "thread_id")}
+        ids = {name: f"{name[:3]}_{number:017x}" for name in ("request_id", "run_id", "thread_id")}
         context = {"timestamp": moment.isoformat(timespec="milliseconds"), "level": "info", **ids}
         context |= {"origin_request_id": ids["request_id"], "agent": chance.choice(AGENTS)}
-        context["tenant_id"] = f"ten_{int(chance.paretovariate(0.7)) % 1000:023x}"
+        context["tenant_id"] = f"ten_{int(chance.paretovariate(0.7)) % 1000:017x}"
         for event in events_of_run(chance, number):
             yield msgspec.json.encode(context | event) + b"\n"

@@ -37,7 +37,7 @@ async def measure(rig: Rig) -> AsyncIterator[Figure]:
     yield Figure("memory gained with the copies", rig.memory_mb() - before, "MB", 2)
 
     inbox = "/v1/approvals?status=pending"
-    oldest = f"{inbox}&cursor=apr_000001{'0' * 11}"
+    oldest = f"{inbox}&cursor=apr_00001{'0' * 12}"
     approver = await tenant.token("ann", "approver")
     for name, caller, path in (
         ("the inbox's first page", key, inbox),

@@ -11,12 +11,12 @@ from tests.support.process import SECRET_KEY
 
 _OF_THREADS = ("threads", "runs", "journal", "waits", "effects", "model_calls")
 _OF_TENANTS = ("tenants", "api_keys", "settings", "meters")
-_DIGITS = 6  # An id starts with its time. A copy has its own number there, so it sorts as older.
+_DIGITS = 5  # An id starts with its time. A copy has its own number there, so it sorts as older.
 _AT_ONCE = 200
 
 
 async def copy_threads(server, tenant_id, numbers):
-    """Give the tenant a copy of all that its runs wrote, for each of a range of numbers below 600,000."""
+    """Give the tenant a copy of all that its runs wrote, for each of a range of numbers below 100,000."""
     await _copy(server, tenant_id, numbers, _OF_THREADS, keep_tenant=True)
 
 
