@@ -35,7 +35,7 @@ def _chat(lab, protocol, earlier=()):
         said.append((str(next(_NUMBERS)), "user", lab.prose.sentence()))
         reply = (await lab.tenant.request("POST", *_request(protocol, chat, said))).raise_for_status().text
         assert answer.split()[1] in reply, reply
-        chat["thread"] = reply.partition('"thread_id":"')[2][:27]
+        chat["thread"] = reply.partition('"thread_id":"')[2].partition('"')[0]
         said.append((str(next(_NUMBERS)), "assistant", answer))
 
     return turn
